@@ -1,0 +1,1 @@
+"""The tools of the One Loop course: scripted API, demos, diffs and site pages."""
