@@ -1,0 +1,108 @@
+"""The `oneloop` command. Each subcommand imports what it needs, so that the rest start quickly."""
+
+import argparse
+import os
+import sys
+from collections.abc import Callable
+from pathlib import Path
+
+from oneloop.course import CourseError, find_lesson, lessons
+
+Command = Callable[[argparse.Namespace], int]
+
+
+def list_command(args: argparse.Namespace) -> int:
+    from oneloop.diff import print_steps
+
+    print_steps(lessons())
+    return 0
+
+
+def demo_command(args: argparse.Namespace) -> int:
+    from oneloop.demo import run_demo
+
+    return run_demo(find_lesson(args.lesson), args.live)
+
+
+def run_command(args: argparse.Namespace) -> int:
+    from oneloop.playground import run_lesson
+
+    return run_lesson(find_lesson(args.lesson), args.arguments)
+
+
+def diff_command(args: argparse.Namespace) -> int:
+    from oneloop.diff import previous, print_diff
+
+    lesson = find_lesson(args.lesson)
+    if args.other:
+        print_diff(lesson, find_lesson(args.other))
+    else:
+        print_diff(previous(lesson), lesson)
+    return 0
+
+
+def carry_command(args: argparse.Namespace) -> int:
+    from oneloop.carry import carry
+
+    return carry(find_lesson(args.lesson), args.restart)
+
+
+def serve_command(args: argparse.Namespace) -> int:
+    from oneloop.api import serve
+
+    return serve(args.script, args.port)
+
+
+def port(text: str) -> int:
+    if not text.isdecimal() or int(text) > 65535:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 0 to 65535")
+    return int(text)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="oneloop", description="Tools for the One Loop course.")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+
+    def add(name: str, command: Command, summary: str) -> argparse.ArgumentParser:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(command=command)
+        return subparser
+
+    add("list", list_command, "list the lessons and the size of each step")
+    demo = add("demo", demo_command, "run a lesson against the scripted model; needs no key")
+    demo.add_argument("lesson", nargs="?", default="s01", help="such as s03 or 3 (default: s01)")
+    demo.add_argument("--live", action="store_true", help="use the model in .env instead")
+    run = add("run", run_command, "run a lesson with the model in .env, inside playground/")
+    run.add_argument("lesson", help="such as s03 or 3")
+    run.add_argument("arguments", nargs=argparse.REMAINDER, help="the lesson's task and flags")
+    diff = add("diff", diff_command, "show what a lesson adds, or compare two lessons")
+    diff.add_argument("lesson", help="such as s03 or 3")
+    diff.add_argument("other", nargs="?", help="show the way from the first lesson to this one")
+    carry = add("carry", carry_command, "merge a lesson's uncommitted edits into every later one")
+    carry.add_argument("lesson", help="the lesson whose code.py you edited")
+    carry.add_argument("--restart", action="store_true", help="forget earlier carries first")
+    serve = add("serve", serve_command, "run the scripted API alone, for any client")
+    serve.add_argument("script", type=Path, help="a script, such as a lesson's demo.yaml")
+    serve.add_argument("--port", type=port, default=0, help="default: any free port")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    parser = build_parser()
+    args = parser.parse_args(argv)
+    if "command" not in args:
+        parser.print_help()
+        return 0
+    try:
+        status: int = args.command(args)
+        sys.stdout.flush()
+        return status
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except (CourseError, OSError) as error:
+        sys.stdout.flush()
+        print(f"oneloop: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
