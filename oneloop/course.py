@@ -28,6 +28,26 @@ class Lesson:
     def code(self) -> Path:
         return self.folder / "code.py"
 
+    @property
+    def readme(self) -> Path:
+        return self.folder / "README.md"
+
+    @property
+    def title(self) -> str:
+        """`Permissions` from the heading `# s03: Permissions`, or else from the folder's name."""
+        text = read_text(self.readme) if self.readme.exists() else ""
+        if heading := re.match(r"\s*# +(?:[sS][0-9]+: *)?(.+)", text):
+            return heading[1].strip()
+        return self.folder.name[4:].replace("_", " ").capitalize()
+
+
+def read_text(path: Path) -> str:
+    """A file of the course, without whatever byte order mark or line endings an editor gave it."""
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError:
+        raise CourseError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+
 
 def lessons(root: Path = ROOT) -> list[Lesson]:
     """Every lesson under `root`, in reading order."""

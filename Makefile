@@ -1,0 +1,61 @@
+# Each target creates .venv and installs what it needs. `make PYTHON=...` chooses the interpreter.
+
+LESSON ?= 1
+PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
+BIN := .venv/bin
+export NO_MKDOCS_2_WARNING := 1
+
+.PHONY: help demo test test-all lint site preview install
+
+help:
+	@echo "make demo [LESSON=3]  run a lesson against the scripted model; needs no key"
+	@echo "make test             run each lesson's tests on that lesson and on the last one"
+	@echo "make test-all         run each lesson's tests on that lesson and on every later one"
+	@echo "make lint             check style and types"
+	@echo "make site             build the site into site/"
+	@echo "make preview          serve the site, and rebuild it when a file changes"
+	@echo "make install          only set up .venv"
+
+demo: .venv/installed
+	@$(BIN)/oneloop demo "$(LESSON)"
+
+test: .venv/installed-dev
+	$(BIN)/pytest -n auto --lessons ends
+
+test-all: .venv/installed-dev
+	$(BIN)/pytest -n auto --lessons all
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy oneloop mkdocs_hook.py s[0-9][0-9]_*/*.py
+
+site: .venv/installed
+	$(BIN)/mkdocs build --strict
+	@echo "The site is in site/. To read it in a browser: make preview"
+
+preview: .venv/installed
+	$(BIN)/mkdocs serve
+
+install: .venv/installed-dev
+
+.venv/installed: requirements.txt pyproject.toml | $(BIN)/pip
+	@echo "Installing the course's packages into .venv. The first time takes about a minute."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements.txt -e .
+	@touch $@
+
+.venv/installed-dev: requirements-dev.txt .venv/installed
+	@echo "Installing the development tools into .venv."
+	@$(BIN)/python -m pip install --quiet --disable-pip-version-check -r requirements-dev.txt
+	@touch $@
+
+# The target is pip because a venv that failed halfway has a python but no pip.
+$(BIN)/pip:
+	@for python in $(PYTHON); do \
+		if "$$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then \
+			exec "$$python" -m venv .venv; \
+		fi; \
+	done; \
+	echo "One Loop needs Python 3.11 or later, and found none among: $(PYTHON)" >&2; \
+	echo "Install one, or name it: make $(MAKECMDGOALS) PYTHON=/path/to/python" >&2; \
+	exit 1

@@ -1,0 +1,48 @@
+"""Markdown is written with links that work in the repository. This points them at the site."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+from urllib.parse import quote, unquote
+
+IMAGES = {".svg", ".png", ".jpg", ".jpeg", ".gif", ".webp"}
+# Code is matched first, so that `handlers[name](agent)` in a fence or span is never a link.
+CODE_OR_LINK = re.compile(
+    r"""
+      ^[ \t]*(?P<fence>`{3,}|~{3,})[^`\n]*\n .*? ^[ \t]*(?P=fence)
+    | (?P<ticks>`+) (?:(?!\n\n).)+? (?P=ticks)
+    | (?P<opening> \]\( | ^\[[^\]^\n]+\]:[ ]+ ) (?P<target> [^\s()#:]+ ) (?=[\s)#]|\Z)
+    """,
+    re.VERBOSE | re.MULTILINE | re.DOTALL,
+)
+
+
+def site_path(file: Path, root: Path) -> str:
+    """Where a file of the repository is among the site's sources."""
+    path = file.relative_to(root).as_posix()
+    if path == "README.md":
+        return "index.md"
+    if path.startswith("docs/"):
+        return path.removeprefix("docs/")
+    path = re.sub(r"(^|/)\.", r"\1dot-", path)  # Web servers hide names that begin with a dot.
+    return path if file.suffix.lower() in {".md", *IMAGES} else f"{path}.md"
+
+
+def relink(markdown: str, file: Path, root: Path) -> tuple[str, list[Path]]:
+    """The text of `file` for the site, and the files that it links to."""
+    here = posixpath.dirname(site_path(file, root)) or "."
+    linked = []
+
+    def replace(match: re.Match[str]) -> str:
+        if not match["target"]:
+            return match[0]
+        target = Path(os.path.normpath(file.parent / unquote(match["target"])))
+        if target.is_dir():
+            target /= "README.md"
+        if not (target.is_relative_to(root) and target.is_file()):
+            return match[0]  # Left as it is, for the strict build to report.
+        linked.append(target)
+        return match["opening"] + quote(posixpath.relpath(site_path(target, root), here))
+
+    return CODE_OR_LINK.sub(replace, markdown), linked

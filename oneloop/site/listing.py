@@ -1,0 +1,51 @@
+"""Files and diffs as highlighted HTML. docs/assets/course.css lays them out."""
+
+from collections.abc import Iterable
+from html import escape
+
+from pygments import highlight
+from pygments.formatters import HtmlFormatter
+from pygments.lexers import TextLexer, find_lexer_class_for_filename
+
+from oneloop.diff import Hunk
+
+ROW_CLASSES = {"+": "row added", "-": "row removed", " ": "row"}
+
+
+def highlighted_lines(text: str, filename: str) -> list[str]:
+    """The whole file is highlighted at once, because a hunk may begin inside a string."""
+    lexer = find_lexer_class_for_filename(filename) or TextLexer
+    html: str = highlight(text, lexer(stripnl=False), HtmlFormatter(nowrap=True))
+    return html.removesuffix("\n").split("\n")
+
+
+def file_listing(text: str, filename: str) -> str:
+    lines = enumerate(highlighted_lines(text, filename), start=1)
+    return listing(
+        f'<div class="row" id="L{number}">{gutter(number)}<code>{line}</code></div>'
+        for number, line in lines
+    )
+
+
+def diff_listing(hunks: list[Hunk], old: str, new: str) -> str:
+    old_lines, new_lines = highlighted_lines(old, "code.py"), highlighted_lines(new, "code.py")
+    rows = []
+    for hunk in hunks:
+        rows.append(f'<div class="hunk">{escape(hunk.title)}</div>')
+        for line in hunk.lines:
+            code = new_lines[line.new - 1] if line.new else old_lines[line.old - 1]
+            rows.append(
+                f'<div class="{ROW_CLASSES[line.sign]}">{gutter(line.old)}{gutter(line.new)}'
+                f'<span class="sign">{line.sign}</span><code>{code}</code></div>'
+            )
+    return listing(rows)
+
+
+def gutter(number: int) -> str:
+    return f'<span class="number">{number or ""}</span>'
+
+
+def listing(rows: Iterable[str]) -> str:
+    # The theme colours tokens inside `highlight`. The tabindex lets a keyboard scroll the box.
+    body = "\n".join(rows)
+    return f'<div class="listing highlight" tabindex="0"><div class="rows">\n{body}\n</div></div>'

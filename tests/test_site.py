@@ -1,0 +1,133 @@
+"""The site: its pages on a tiny course, then a strict build of the real one."""
+
+import re
+import subprocess
+import sys
+from html import unescape
+
+import pytest
+
+from oneloop.course import ROOT, CourseError, lessons
+from oneloop.site.pages import build_pages, navigation
+
+FIRST = 'def loop():\n    """One.\n\n    Two.\n\n\n\n    Three.\n    """\n    return 1\n'
+SECOND = FIRST.replace("Three.", "return <script>alert(1)</script>\n    ```")
+
+
+@pytest.fixture
+def course(tmp_path):
+    files = {
+        "README.md": "# Course\n",
+        ".env.example": "KEY=\n",
+        "docs/index.md": "# Home\n\n<!-- lesson table -->\n",
+        "docs/keys.md": "# Keys\n\nSee [tools](../s02_tools/README.md).\n",
+        "s01_loop/code.py": FIRST,
+        "s01_loop/minimal.py": "print(1)\n",
+        "s01_loop/loop.svg": "<svg/>",
+        "s01_loop/demo.yaml": "task: Count\n",
+        "s01_loop/README.md": "# s01: The loop\n",
+        "s02_tools/code.py": SECOND,
+        "s02_tools/README.md": "# s02: Tools | <more>\n",
+    }
+    for name, text in files.items():
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        (tmp_path / name).write_text(text)
+    return tmp_path
+
+
+def lesson_page(course, text):
+    (course / "s01_loop" / "README.md").write_text(f"# s01: The loop\n\n{text}\n")
+    return build_pages(course)["s01_loop/README.md"]
+
+
+def rows(page, kind):
+    """The text in each cell of each row of a listing."""
+    found = re.findall(rf'<div class="{kind}"[^>]*>(.*)</div>', page)
+    cells = [re.split(r'<span class="(?:number|sign)">|<code>', row)[1:] for row in found]
+    return [[unescape(re.sub(r"<.*?>", "", cell)) for cell in row] for row in cells]
+
+
+def test_each_lesson_has_its_text_its_files_and_its_diff_in_the_navigation(course):
+    pages = build_pages(course)
+    sections = [section for entry in navigation(course) for section in entry.values()]
+    listed = [path for section in sections for item in section for path in item.values()]
+    assert listed == [
+        *["s01_loop/README.md", "s01_loop/code.py.md", "s01_loop/minimal.py.md"],
+        *["s02_tools/README.md", "s02_tools/diff.md", "s02_tools/code.py.md"],
+    ]
+    assert set(listed) <= set(pages)
+
+
+def test_the_home_page_lists_the_lessons_that_exist(course):
+    home = build_pages(course)["index.md"]
+    assert "[s01: The loop](s01_loop/README.md)" in home
+    assert r"[s02: Tools \| &lt;more&gt;](s02_tools/README.md) | [+2](s02_tools/diff.md)" in home
+
+
+def test_a_diff_has_both_line_numbers_and_shows_code_as_text(course):
+    page = build_pages(course)["s02_tools/diff.md"]
+    assert rows(page, "row removed") == [["8", "", "-", "    Three."]]
+    assert rows(page, "row added")[0] == ["", "8", "+", "    return <script>alert(1)</script>"]
+    assert rows(page, "row")[-1] == ["10", "11", " ", "    return 1"]
+    assert '<div class="hunk">loop</div>' in page
+    assert "<script>" not in page
+
+
+def test_a_hunk_that_begins_inside_a_string_is_highlighted_as_one(course):
+    page = build_pages(course)["s02_tools/diff.md"]
+    assert page.count('<span class="k">return</span>') == 1
+
+
+def test_a_file_page_holds_the_whole_file(course):
+    page = build_pages(course)["s02_tools/code.py.md"]
+    assert [code for _, code in rows(page, "row")] == SECOND.splitlines()
+
+
+@pytest.mark.parametrize(
+    ("written", "on_site", "page"),
+    [
+        ("[`code.py`](code.py#L3)", "[`code.py`](code.py.md#L3)", "s01_loop/code.py.md"),
+        ("[demo]: demo.yaml", "[demo]: demo.yaml.md", "s01_loop/demo.yaml.md"),
+        ("![Loop](./loop.svg)", "![Loop](loop.svg)", "s01_loop/loop.svg"),
+        ("[next](../s02_tools/)", "[next](../s02_tools/README.md)", "s02_tools/README.md"),
+        ("[keys](../docs/keys.md#keys)", "[keys](../keys.md#keys)", "keys.md"),
+        ("[home](../README.md)", "[home](../index.md)", "index.md"),
+        ("[env](../.env.example)", "[env](../dot-env.example.md)", "dot-env.example.md"),
+    ],
+)
+def test_a_link_that_works_in_the_repository_works_on_the_site(course, written, on_site, page):
+    assert on_site in lesson_page(course, written)
+    assert page in build_pages(course)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "`run[0](code.py)`",
+        "```python\n\nrun[0](code.py)\n\n```",
+        "[elsewhere](https://example.com/code.py)",
+        "[missing](gone.py)",
+    ],
+)
+def test_code_and_other_links_are_left_alone(course, text):
+    assert f"{text} \n[c](code.py.md)" in lesson_page(course, f"{text} \n[c](code.py)")
+
+
+def test_a_docs_page_can_link_to_a_lesson(course):
+    assert "[tools](s02_tools/README.md)" in build_pages(course)["keys.md"]
+
+
+def test_a_lesson_without_its_text_is_named(course):
+    (course / "s02_tools" / "README.md").unlink()
+    with pytest.raises(CourseError, match=r"s02_tools has no README\.md"):
+        build_pages(course)
+
+
+def test_the_real_site_builds_strictly_and_loads_nothing_from_another_host(tmp_path):
+    command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    for lesson in lessons()[1:]:
+        assert "row added" in (tmp_path / lesson.folder.name / "diff" / "index.html").read_text()
+    outside = re.compile(r'<(?:script|link|img|iframe)\b[^>]*(?:src|href)="(?:https?:)?//')
+    assert [page for page in tmp_path.rglob("*.html") if outside.search(page.read_text())] == []
