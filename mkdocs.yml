@@ -38,5 +38,6 @@ markdown_extensions:
   - toc: { permalink: true }
 
 validation:
+  omitted_files: ignore # A file that a page links to gets a page, but no place in `nav`.
   anchors: warn
   unrecognized_links: warn

@@ -1,6 +1,7 @@
 """Files and diffs as highlighted HTML. docs/assets/course.css lays them out."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from html import escape
 
 from pygments import highlight
@@ -12,6 +13,7 @@ from oneloop.diff import Hunk
 ROW_CLASSES = {"+": "row added", "-": "row removed", " ": "row"}
 
 
+@lru_cache(maxsize=64)  # Each code.py is on its own page and in two diffs.
 def highlighted_lines(text: str, filename: str) -> list[str]:
     """The whole file is highlighted at once, because a hunk may begin inside a string."""
     lexer = find_lexer_class_for_filename(filename) or TextLexer

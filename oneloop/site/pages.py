@@ -99,14 +99,13 @@ def lesson_table(root: Path) -> str:
 
 def navigation(root: Path) -> list[dict[str, list[dict[str, str]]]]:
     """A section for each lesson, in the form of MkDocs's `nav`."""
-    return [
-        {
-            f"{lesson.id}: {escape(lesson.title)}": [
-                {label: f"{lesson.folder.name}/{page}"} for page, label in views(lesson).items()
-            ]
-        }
-        for lesson in lessons(root)
-    ]
+    sections = []
+    for lesson in lessons(root):
+        title = f"{lesson.id}: {escape(lesson.title)}"
+        labels = views(lesson) | {"README.md": title}
+        pages = [{label: f"{lesson.folder.name}/{page}"} for page, label in labels.items()]
+        sections.append({title: pages})
+    return sections
 
 
 def plain(text: str) -> str:
