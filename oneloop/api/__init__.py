@@ -1,0 +1,28 @@
+"""A strict stand-in for the Messages API that plays a script. See docs/scripted-api.md."""
+
+from oneloop.api.cache import billed_input
+from oneloop.api.models import MODELS, Model
+from oneloop.api.request import Request, Result
+from oneloop.api.script import Matched, Script
+from oneloop.api.server import ScriptedAPI
+from oneloop.api.standalone import serve
+from oneloop.api.turn import Turn, broken, call, drop, fail, random_faults, say
+
+__all__ = [
+    "MODELS",
+    "Matched",
+    "Model",
+    "Request",
+    "Result",
+    "Script",
+    "ScriptedAPI",
+    "Turn",
+    "billed_input",
+    "broken",
+    "call",
+    "drop",
+    "fail",
+    "random_faults",
+    "say",
+    "serve",
+]

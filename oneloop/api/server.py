@@ -1,0 +1,213 @@
+"""The scripted API: each request is recorded, checked, routed to a script and answered."""
+
+import json
+import threading
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
+from email.message import Message
+from typing import Self
+from urllib.parse import unquote
+
+from oneloop.api import wire
+from oneloop.api.cache import PromptCache, breakpoints
+from oneloop.api.errors import Failure, Refusal
+from oneloop.api.models import MODELS, Model, describe
+from oneloop.api.prompt import Json, Part, parts_of
+from oneloop.api.request import Request
+from oneloop.api.rules import check_rules, check_window
+from oneloop.api.script import Cast, Matched, Script
+from oneloop.api.shape import CountRequest, MessageRequest, check_shape
+from oneloop.api.thinking import Binding, check_thinking
+from oneloop.api.transport import Listener
+from oneloop.api.turn import Turn
+
+
+class ScriptedAPI:
+    """Serves on 127.0.0.1 for the length of a `with` block."""
+
+    def __init__(
+        self,
+        lead: Script = (),
+        *,
+        scripts: Mapping[str, Script | Matched] | None = None,
+        summary: Script | None = None,
+        context_limit: int = 1_000_000,
+        key: str | None = None,
+        models: Mapping[str, Model] | Iterable[str] | None = None,
+        faults: Callable[[Request], Turn | None] | None = None,
+        on_request: Callable[[Request], object] | None = None,
+        keep_bodies: bool = True,
+        port: int = 0,
+    ) -> None:
+        if models is not None and not isinstance(models, Mapping):
+            models = {name: MODELS.get(name, Model()) for name in models}
+        self.models = MODELS if models is None else models
+        self.context_limit, self.key, self.port = context_limit, key, port
+        self.faults, self.on_request, self.keep_bodies = faults, on_request, keep_bodies
+        self.requests: list[Request] = []
+        self.problems: list[str] = []
+        self.cache = PromptCache()
+        self._cast = Cast()
+        self._lock = threading.Lock()
+        self.play(lead, scripts=scripts, summary=summary)
+
+    def __enter__(self) -> Self:
+        self._listener = Listener(self._serve, self.port)
+        self.port = self._listener.port
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.stop()
+
+    @property
+    def url(self) -> str:
+        return f"http://127.0.0.1:{self.port}"
+
+    def play(
+        self,
+        lead: Script = (),
+        *,
+        scripts: Mapping[str, Script | Matched] | None = None,
+        summary: Script | None = None,
+    ) -> None:
+        """Swap in new scripts. The cache, the captured values and the records stay."""
+        self._cast.play(lead, scripts or {}, summary)
+
+    def unplayed(self) -> list[str]:
+        """The names of the finite scripts that have turns left."""
+        return self._cast.unplayed()
+
+    def _serve(self, method: str, path: str, headers: Message, raw: bytes | None) -> wire.Response:
+        path = unquote(path.partition("?")[0])
+        if (method, path) == ("POST", "/v1/messages"):
+            return self._create(Request({}, headers), raw)
+        try:
+            self._check_headers(headers)
+            if (method, path) == ("POST", "/v1/messages/count_tokens"):
+                request = Request(_parse(raw), headers)
+                self._check(request, _read(request, CountRequest))
+                return wire.json_response({"input_tokens": request.prompt_tokens})
+            if method == "GET" and path.startswith("/v1/models/"):
+                name = path.removeprefix("/v1/models/")
+                return wire.json_response(describe(name, self._model(name)))
+            raise Refusal(f"Not found: {method} {path}", 404)
+        except Refusal as refusal:
+            return wire.error_response(self._refuse(path, refusal))
+
+    def _create(self, request: Request, raw: bytes | None) -> wire.Response:
+        with self._lock:
+            self.requests.append(request)
+            request.number = len(self.requests)
+        try:
+            response = self._answer(request, raw)
+        except Refusal as refusal:
+            label = f"request {request.number} ({request.conversation})"
+            response = _failed(request, self._refuse(label, refusal))
+        request.status = response.status
+        if self.on_request:
+            self.on_request(request)
+        if not self.keep_bodies:
+            request.forget_body()
+        return response
+
+    def _answer(self, request: Request, raw: bytes | None) -> wire.Response:
+        try:
+            request.body = _parse(raw)
+            parts = _read(request, MessageRequest)
+            request.conversation = self._cast.route(request)
+        finally:
+            # A bad key outranks a bad body, but its request is still worth recording in full.
+            self._check_headers(request.headers)
+        binding = self._check(request, parts)
+        check_window(request.prompt_tokens, request.model)
+        turn = self._next_turn(request)
+        if turn.drop:
+            request.error = "the connection was dropped"
+            return wire.Response(0)
+        if turn.fail:
+            return _failed(request, turn.fail)
+        if turn.broken == "overloaded" and not request.body.get("stream"):
+            return _failed(request, wire.OVERLOADED)
+        return self._reply(request, turn, parts, binding)
+
+    def _check_headers(self, headers: Message) -> None:
+        scheme, _, token = headers.get("authorization", "").partition(" ")
+        keys = {headers.get("x-api-key", ""), token if scheme.lower() == "bearer" else ""} - {""}
+        if not keys:
+            raise Refusal("An API key is required.", 401)
+        if self.key is not None and self.key not in keys:
+            raise Refusal("Invalid API key.", 401)
+        if not headers.get("anthropic-version"):
+            raise Refusal("anthropic-version: header is required")
+
+    def _model(self, name: str) -> Model:
+        if name not in self.models:
+            raise Refusal(f"model: {name}", 404)
+        model = self.models[name]
+        return replace(model, context=min(model.context, self.context_limit))
+
+    def _check(self, request: Request, parts: list[Part]) -> Binding:
+        request.model = self._model(request.body["model"])
+        check_rules(request.body, parts, request.model)
+        breakpoints(request.body, parts)
+        return check_thinking(parts)
+
+    def _next_turn(self, request: Request) -> Turn:
+        try:
+            return (self.faults and self.faults(request)) or self._cast.answer(request)
+        except Refusal:
+            raise
+        except Exception as error:
+            # On this thread, an `assert` in a test's callable would fail no test.
+            raise Refusal(f"The script raised {error!r}") from error
+
+    def _reply(
+        self, request: Request, turn: Turn, parts: list[Part], binding: Binding
+    ) -> wire.Response:
+        usage = self.cache.account(request.body, parts, request.model)
+        message = wire.build_message(turn, request.body["model"], binding, usage)
+        request.usage = message["usage"]
+        for block in message["content"]:
+            if block["type"] == "tool_use":
+                self._cast.callers[block["id"]] = request.conversation
+        if turn.broken:
+            request.error = f"the reply broke off ({turn.broken})"
+        else:
+            request.reply = message
+        if request.body.get("stream"):
+            return wire.stream_response(message, turn.broken)
+        return wire.json_response(message, cut=turn.broken is not None)
+
+    def _refuse(self, label: str, refusal: Refusal) -> Failure:
+        # A wrong key or model is a mistake in the settings, and no fault of the agent.
+        if refusal.failure.status not in (401, 404):
+            self.problems.append(f"{label}: {refusal}")
+        return refusal.failure
+
+
+def _parse(raw: bytes | None) -> Json:
+    if raw is None:
+        raise Refusal("Request exceeds the maximum allowed number of bytes.", 413)
+    try:
+        body = json.loads(raw)
+    except (ValueError, RecursionError) as error:
+        raise Refusal(f"The request body is not valid JSON: {error}") from None
+    if not isinstance(body, dict):
+        raise Refusal("The request body must be a JSON object.")
+    return body
+
+
+def _read(request: Request, shape: type[CountRequest]) -> list[Part]:
+    check_shape(request.body, shape)
+    try:
+        parts = parts_of(request.body)
+    except UnicodeEncodeError:
+        raise Refusal("The request body is not valid JSON: it has a lone surrogate") from None
+    request.well_formed = True
+    request.prompt_tokens = sum(part.tokens for part in parts)
+    return parts
+
+
+def _failed(request: Request, failure: Failure) -> wire.Response:
+    request.error = "{type}: {message}".format_map(failure.error)
+    return wire.error_response(failure)

@@ -1,0 +1,106 @@
+"""One scripted reply, and the words for building one."""
+
+import random
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
+from typing import Any, Literal, get_args
+
+from oneloop.api.errors import Failure
+from oneloop.api.prompt import Json
+from oneloop.api.request import Request
+
+Breakage = Literal["overloaded", "early_close", "cut", "empty"]
+LISTS = ("expect", "expect_not", "expect_system", "expect_history", "expect_nowhere", "after")
+
+
+@dataclass(frozen=True)
+class Turn:
+    blocks: tuple[Json, ...] = ()
+    stop_reason: str | None = None
+    thinking: bool | str = True  # a string is the thinking block's readable text
+    # What the request must look like.
+    expect: Sequence[str] = ()
+    expect_not: Sequence[str] = ()
+    expect_system: Sequence[str] = ()
+    expect_history: Sequence[str] = ()
+    expect_nowhere: Sequence[str] = ()
+    expect_error: bool | None = None
+    # When and how often the turn is played.
+    after: Sequence[str] = ()
+    capture: Mapping[str, str] = field(default_factory=dict)
+    repeat: int = 1
+    note: str = ""
+    # Faults.
+    fail: Failure | None = None
+    drop: bool = False
+    broken: Breakage | None = None
+
+    def __post_init__(self) -> None:
+        for name in LISTS:
+            value = getattr(self, name)
+            object.__setattr__(self, name, (value,) if isinstance(value, str) else tuple(value))
+        given: object = self.fail
+        if isinstance(given, Mapping):
+            object.__setattr__(self, "fail", Failure(**given))
+        if self.broken not in (None, *get_args(Breakage)):
+            raise ValueError(f"broken must be one of {get_args(Breakage)}, not {self.broken!r}")
+        if self.repeat < 1:
+            raise ValueError("repeat must be at least 1")
+
+    def but(self, **options: Any) -> "Turn":
+        """A copy with these options changed."""
+        return replace(self, **options)
+
+    def __add__(self, other: "Turn") -> "Turn":
+        """One reply with the blocks and expectations of both. For other options the right wins."""
+        plain, changes = Turn(), {}
+        for name in (each.name for each in fields(self)):
+            ours, theirs = getattr(self, name), getattr(other, name)
+            if theirs != getattr(plain, name):
+                changes[name] = ours + theirs if isinstance(theirs, tuple) else theirs
+        return self.but(**changes | {"capture": {**self.capture, **other.capture}})
+
+
+def say(*texts: str, **options: Any) -> Turn:
+    """A reply with one text block per argument. With none, a reply with no content at all."""
+    return Turn(tuple({"type": "text", "text": text} for text in texts), **options)
+
+
+def call(tool: str, /, **input: Any) -> Turn:
+    """A reply that calls one tool."""
+    return Turn(({"type": "tool_use", "name": tool, "input": input},))
+
+
+def fail(
+    status: int,
+    message: str | None = None,
+    *,
+    type: str | None = None,
+    headers: Mapping[str, str] | None = None,
+) -> Turn:
+    """An HTTP error."""
+    return Turn(fail=Failure(status, message, type, headers or {}))
+
+
+def drop() -> Turn:
+    """The connection closes with no answer."""
+    return Turn(drop=True)
+
+
+def broken(turn: Turn | str, how: Breakage) -> Turn:
+    """A reply that starts and never finishes."""
+    return (say(turn) if isinstance(turn, str) else turn).but(broken=how)
+
+
+def random_faults(rate: float, seed: int) -> Callable[[Request], Turn | None]:
+    """Fail this share of requests, in ways that a retry cures."""
+    chance = random.Random(seed)
+
+    def pick(request: Request) -> Turn | None:
+        if chance.random() >= rate:
+            return None
+        stream = broken("This reply never arrives whole.", chance.choice(get_args(Breakage)))
+        limited = fail(429, headers={"retry-after": "0"})
+        return chance.choice([limited, fail(529), fail(500), drop(), stream])
+
+    return pick
