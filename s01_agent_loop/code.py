@@ -1,0 +1,282 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = ["anthropic", "python-dotenv"]
+# ///
+"""One Loop, s01: a coding agent that is a loop around one tool."""
+
+from __future__ import annotations
+
+import sys
+
+if __name__ == "__main__" and not sys.flags.safe_path:
+    del sys.path[0]  # or this file hides the standard `code` module, which breakpoint() needs
+
+import argparse
+import json
+import os
+import re
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import IO, Any
+
+import anthropic
+from dotenv import dotenv_values
+
+Json = dict[str, Any]
+Process = subprocess.Popen[bytes]
+
+# ── Settings and the screen ──────────────────────────────────────────────────────────────────────
+
+# No search for this file: a project that you cloned could send your key to its own server.
+ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
+KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+class AgentError(Exception):
+    """A failure for the person to mend. The message names the cause and the cure."""
+
+
+def setting(*names: str) -> str:
+    """The first value that is not blank. The real environment wins over .env."""
+    try:
+        sources = (os.environ, dotenv_values(ENV_FILE))
+    except UnicodeError as error:
+        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
+    values = ((source.get(name) or "").strip() for source in sources for name in names)
+    return next(filter(None, values), "")
+
+
+def number_setting(name: str, default: float) -> float:
+    if not re.fullmatch(r"\d*\.?\d+", value := setting(name) or str(default)):
+        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
+    return float(value)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no file or model can drive the terminal."""
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def show(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)  # stdout is kept for the answer
+
+
+# ── Running commands ─────────────────────────────────────────────────────────────────────────────
+
+MAX_OUTPUT_BYTES = 20_000_000
+
+
+class ToolError(Exception):
+    """A failure for the model to mend. The message goes back as the tool's result."""
+
+
+def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Process:
+    """Start a shell without our key, in a process group that can be ended as one."""
+    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
+    shell = ["bash", "-c", command]
+    return subprocess.Popen(shell, cwd=folder, env=env, start_new_session=True, **streams)
+
+
+def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
+    """Wait until the shell exits, or name the limit that it broke. Leave no process behind."""
+    deadline = time.monotonic() + timeout
+    try:
+        while process.returncode is None:
+            if time.monotonic() > deadline:
+                return f"timed out after {timeout:g} s"
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(0.02)
+            if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
+                return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
+        return ""
+    finally:
+        with suppress(ProcessLookupError, PermissionError):
+            os.killpg(process.pid, signal.SIGKILL)
+        process.wait()
+
+
+def read_output(file: IO[bytes]) -> str:
+    file.seek(0)
+    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
+
+
+def run_bash(command: str, folder: Path, timeout: float) -> str:
+    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
+    with tempfile.TemporaryFile() as out:
+        shell = start_process(command, folder, {}, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
+        limit, text = wait_for(shell, timeout, out), read_output(out)
+    if limit:
+        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
+    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
+
+
+# ── Tool calls ───────────────────────────────────────────────────────────────────────────────────
+
+MAX_RESULT_CHARS = 50_000
+BASH = {
+    "name": "bash",
+    "description": "Run a command in a fresh shell. What it starts ends when it does.",
+    "input_schema": {
+        "type": "object",
+        "properties": {"command": {"type": "string"}},
+        "required": ["command"],
+    },
+}
+
+
+def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
+    """Keep both ends: the start says what ran, and the end says how it went."""
+    if len(text) <= limit:
+        return text
+    keep = limit // 2 - 20  # leaves room for the note
+    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
+
+
+def tool_result(call: Json, text: str, failed: bool = False) -> Json:
+    text = clip(text) if text.strip() else "(no output)"
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
+
+
+def run_tool(call: Json) -> Json:
+    """Every call gets a result, whatever happens: the API refuses a history without it."""
+    try:
+        command = call["input"].get("command")
+        if call["name"] != "bash" or not isinstance(command, str):
+            raise ToolError("The only tool is bash, and it takes a command as a string.")
+        show(f"$ {command}")
+        timeout = number_setting("AGENT_BASH_TIMEOUT", 120)
+        return tool_result(call, run_bash(command, Path.cwd(), timeout))
+    except (ToolError, OSError, ValueError) as error:
+        return tool_result(call, str(error), failed=True)
+
+
+# ── The model ────────────────────────────────────────────────────────────────────────────────────
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+MAX_TOKENS = 16_000
+ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
+CURES = {
+    401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
+    404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
+}
+
+
+def endpoint() -> Json:
+    key, url = setting(*KEY_NAMES), setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    if not key or not key.isascii():
+        raise AgentError(
+            "No usable API key. To watch a scripted model instead, run `make demo`.\n"
+            f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
+        )
+    return {"api_key": key, "base_url": url}
+
+
+def explain(error: anthropic.APIError) -> str:
+    if not isinstance(error, anthropic.APIStatusError):
+        return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
+    cause, cure = clip(error.api_message or error.message, 500), CURES.get(error.status_code, "")
+    return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
+
+
+def call_model(client: anthropic.Anthropic, messages: list[Json]) -> Json:
+    """The model remembers nothing, so every request carries the whole history."""
+    request: Json = {"system": ROLE, "tools": [BASH], "messages": messages}
+    model = setting("MODEL_ID") or DEFAULT_MODEL
+    try:
+        reply = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
+    except anthropic.APIError as error:
+        raise AgentError(explain(error)) from error
+    if getattr(reply, "content", None) is None:
+        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
+    return dict(reply.to_dict())
+
+
+def message(role: str, content: str | list[Json]) -> list[Json]:
+    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
+    return [{"role": role, "content": blocks}] if blocks else []
+
+
+def blocks_of(entry: Json, kind: str) -> list[Json]:
+    return [block for block in entry["content"] if block["type"] == kind]
+
+
+def text_of(entry: Json) -> str:
+    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
+
+
+# ── The loop ─────────────────────────────────────────────────────────────────────────────────────
+
+CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
+
+
+def agent_loop(client: anthropic.Anthropic, messages: list[Json]) -> str:
+    """Ask the model, run the tools that it calls, and go round until it answers in words."""
+    while True:
+        reply = call_model(client, messages)
+        messages += message("assistant", reply["content"])
+        calls = blocks_of(reply, "tool_use")
+        if calls and reply["stop_reason"] == "max_tokens":
+            messages += message("user", [tool_result(call, CUT_OFF, failed=True) for call in calls])
+        elif calls:
+            messages += message("user", [run_tool(call) for call in calls])  # the write-back
+        else:
+            return text_of(reply)
+
+
+# ── The command line ─────────────────────────────────────────────────────────────────────────────
+
+
+def read_prompts() -> Iterator[str]:
+    marker = ""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        import readline  # noqa: F401 (importing it gives input() editing and history)
+
+        # \001 and \002 tell readline that the colour takes no room, or long lines wrap wrongly.
+        marker = "> " if os.environ.get("NO_COLOR") else "\001\033[36m\002> \001\033[0m\002"
+    with suppress(EOFError):
+        while True:
+            if line := input(marker).strip():
+                yield line
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
+    options = parser.parse_args(argv)
+    if options.task is not None and not options.task.strip():
+        parser.error("the task is empty")
+    return options
+
+
+def main(argv: list[str] | None = None) -> int:
+    options = parse_arguments(argv)
+    try:
+        with anthropic.Anthropic(**endpoint()) as client:
+            show("Warning: this agent runs commands without asking. Permissions come in s03.")
+            messages: list[Json] = []
+            for prompt in [options.task] if options.task else read_prompts():
+                messages += message("user", prompt)
+                print(printable(agent_loop(client, messages)), flush=True)
+    except (AgentError, OSError) as error:
+        show(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+if __name__ == "__main__":
+    for stream in (sys.stdin, sys.stdout):
+        stream.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
+        signal.signal(signum, lambda number, _: sys.exit(128 + number))
+    sys.exit(main())

@@ -1,0 +1,50 @@
+"""Runs each lesson's tests on that lesson and, when asked, on the later ones."""
+
+import re
+import shlex
+
+import pytest
+from harness import AgentRunner
+
+from oneloop.course import find_lesson, lessons
+
+
+def pytest_addoption(parser):
+    parser.addoption(
+        "--lessons",
+        default="own",
+        help="where a lesson's tests run: own, ends (own and the last), all, or one such as s07",
+    )
+    parser.addoption("--agent", help="test this command instead of the lesson's code.py")
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
+    config.addinivalue_line("markers", "inside: needs the Python file, so --agent skips it")
+
+
+def pytest_generate_tests(metafunc):
+    match = re.match(r"test_s(\d\d)_", metafunc.definition.path.name)
+    if not match or "lesson" not in metafunc.fixturenames:
+        return
+    until = metafunc.definition.get_closest_marker("until")
+    end = int(until.args[0][1:]) if until else 100
+    later = [each for each in lessons() if int(match[1]) <= each.number < end]
+    choice = metafunc.config.getoption("--lessons")
+    named = {"own": later[:1], "ends": sorted({*later[:1], *later[-1:]}), "all": later}
+    chosen = named[choice] if choice in named else {find_lesson(choice)} & set(later)
+    metafunc.parametrize("lesson", chosen, ids=lambda each: getattr(each, "id", "none"))
+
+
+@pytest.fixture
+def agent(lesson, tmp_path, request):
+    command = request.config.getoption("--agent")
+    if command and request.node.get_closest_marker("inside"):
+        pytest.skip("needs the Python file")
+    with AgentRunner(lesson, tmp_path, shlex.split(command) if command else None) as runner:
+        yield runner
+
+
+@pytest.fixture
+def workspace(agent):
+    return agent.workspace

@@ -1,0 +1,266 @@
+"""Drives an agent from outside: command line, wire and files."""
+
+import io
+import itertools
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import threading
+import time
+import types
+from contextlib import ExitStack, chdir, contextmanager, redirect_stderr, redirect_stdout, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from unittest import mock
+
+import pexpect
+
+from oneloop.api import ScriptedAPI
+
+KEY = "dummy-key-for-tests"
+TASK = "Do the task."
+PATIENCE = 60  # seconds; only a failing test waits this long
+GIT_IDENTITY = {
+    f"GIT_{role}_{part}": value
+    for role in ("AUTHOR", "COMMITTER")
+    for part, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
+}
+
+
+def wait_until(condition, what="the condition"):
+    deadline = time.monotonic() + PATIENCE
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.01)
+    return value
+
+
+def then_done(turns):
+    """A script that plays these turns, and after them always answers in words."""
+    return itertools.chain(turns, itertools.repeat("Done."))
+
+
+def only_grows(requests):
+    """Whether each request repeats the one before it exactly, and only adds messages."""
+    return all(
+        (old.system, old.body["tools"]) == (new.system, new.body["tools"])
+        and old.messages == new.messages[: len(old.messages)]
+        for old, new in itertools.pairwise(requests)
+    )
+
+
+@dataclass
+class Run:
+    """What an agent did, as seen from outside."""
+
+    api: ScriptedAPI
+    status: int | None = None
+    stdout: str = ""
+    stderr: str = ""
+    process: subprocess.Popen | None = None
+    screen: pexpect.spawn | None = None
+
+    def of(self, conversation):
+        return [each for each in self.api.requests if each.conversation == conversation]
+
+    def results_of(self, conversation):
+        found = {r.id: r for request in self.of(conversation) for r in request.results}
+        return list(found.values())
+
+    @property
+    def requests(self):
+        return self.of("lead")
+
+    @property
+    def results(self):
+        return self.results_of("lead")
+
+    @property
+    def errors(self):
+        return [result.is_error for result in self.results]
+
+    def ever_sent(self, text):
+        return any(text in each.system + each.text for each in self.api.requests)
+
+    def finish(self, signum=None):
+        """Wait for an agent from `start`, after a signal if one is given."""
+        if signum:
+            self.process.send_signal(signum)
+        self.stdout, self.stderr = self.process.communicate(timeout=PATIENCE)
+        self.status = self.process.returncode
+        assert "Traceback" not in self.stderr, self.stderr
+        return self
+
+    def type(self, line):
+        self.screen.send(line + "\r")
+
+    def wait_for_requests(self, count, conversation="lead"):
+        def arrived():
+            if self.screen:  # a terminal that nobody reads stops the program that writes to it
+                self.screen.expect([pexpect.TIMEOUT, pexpect.EOF], timeout=0.01)
+            return len(self.of(conversation)) >= count
+
+        wait_until(arrived, f"request {count} of {conversation}")
+        return self.of(conversation)[count - 1]
+
+
+class AgentRunner:
+    """One copy of a lesson, away from the learner's .env, with a workspace and a home."""
+
+    def __init__(self, lesson, folder, command=None):
+        self.lesson, self.folder, self.own_command = lesson, folder.resolve(), command
+        self.workspace, self.home = self.folder / "app", self.folder / "home"
+        self.code = self.folder / "course" / "lesson" / "code.py"
+        self.env_file = self.folder / "course" / ".env"
+        for each in (self.workspace, self.home, self.code.parent, self.folder / "tmp"):
+            each.mkdir(parents=True)
+        shutil.copy(lesson.code, self.code)
+        self.command = command or [sys.executable, str(self.code)]
+        self.stack = ExitStack()
+
+    def __enter__(self):
+        self.threads_before = set(threading.enumerate())
+        return self
+
+    def __exit__(self, *_):
+        self.stack.close()
+        try:
+            wait_until(lambda: not self.processes(), "the agent's processes to end")
+        finally:
+            self.kill_processes()
+        wait_until(lambda: set(threading.enumerate()) <= self.threads_before, "threads to end")
+
+    def processes(self):
+        """Live processes that came from this agent. They all inherit its scratch HOME."""
+        found = []
+        for path in Path("/proc").glob("[0-9]*/environ"):
+            with suppress(OSError):
+                if f"HOME={self.home}".encode() in path.read_bytes().split(b"\0"):
+                    found.append(int(path.parent.name))
+        return found
+
+    def kill_processes(self):
+        for pid in self.processes():
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+    def write(self, name, content):
+        """Put text, bytes or JSON into the workspace."""
+        path = self.workspace / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        text = content if isinstance(content, str | bytes) else json.dumps(content)
+        path.write_bytes(text.encode() if isinstance(text, str) else text)
+        return path
+
+    def git(self, *arguments, folder="."):
+        env, cwd = self.environment(), self.workspace / folder
+        return subprocess.check_output(["git", *arguments], cwd=cwd, env=env, text=True).strip()
+
+    def make_repository(self):
+        self.git("init", "-q", "-b", "main")
+        self.git("add", ".")
+        self.git("commit", "-q", "--allow-empty", "-m", "Start")
+
+    def environment(self, url="http://127.0.0.1:1", changes=None):
+        env = {
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
+            "HOME": str(self.home),
+            "TMPDIR": str(self.folder / "tmp"),
+            "LANG": "C.UTF-8",
+            "TERM": "xterm",
+            "PROMPT_TOOLKIT_NO_CPR": "1",
+            "ANTHROPIC_API_KEY": KEY,
+            "ANTHROPIC_BASE_URL": url,
+            "AGENT_RETRY_SECONDS": "0.001",
+            **GIT_IDENTITY,
+            **(changes or {}),
+        }
+        return {name: value for name, value in env.items() if value is not None}
+
+    def prepare(self, turns, task=TASK, args=(), mode="bypassPermissions", env=None, **api):
+        """Start a scripted API. Give `api=` to use one again, or `script=` for an endless one."""
+        script = then_done(api.pop("script", turns))
+        api["scripts"] = {key: then_done(each) for key, each in api.get("scripts", {}).items()}
+        if server := api.pop("api", None):
+            server.play(script, **api)
+        else:
+            server = self.stack.enter_context(ScriptedAPI(script, **api))
+        flags = ["--permission-mode", mode] if mode and self.lesson.number >= 3 else []
+        argv = [*flags, *args, *([] if task is None else [task])]
+        return Run(server), argv, self.environment(server.url, env)
+
+    def run(self, *turns, stdin="", status=0, refusals=False, **options):
+        """Run to the end. It must exit with `status`, and the API must accept all that it sent."""
+        if self.own_command:
+            run = self.start(*turns, **options)
+            with suppress(BrokenPipeError):
+                run.process.stdin.write(stdin)
+            run.finish()
+        else:
+            run, argv, env = self.prepare(turns, **options)
+            run.status, run.stdout, run.stderr = self.call_main(argv, env, stdin)
+        assert refusals or not run.api.problems, run.api.problems
+        assert run.status == status, run.stderr
+        return run
+
+    def talk(self, prompts, *turns, **options):
+        return self.run(*turns, task=None, stdin="\n".join(prompts) + "\n", **options)
+
+    def start(self, *turns, **options):
+        """Start a real process, for tests of signals, pipes and races."""
+        run, argv, env = self.prepare(turns, **options)
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        run.process = self.stack.enter_context(
+            subprocess.Popen(
+                [*self.command, *argv], cwd=self.workspace, env=env, text=True, **pipes
+            )
+        )
+        self.stack.callback(run.process.kill)
+        return run
+
+    def terminal(self, *turns, columns=80, **options):
+        """Start a real process on a pseudo-terminal."""
+        run, argv, env = self.prepare(turns, **options)
+        program, *arguments = [*self.command, *argv]
+        run.screen = pexpect.spawn(
+            program,
+            arguments,
+            cwd=self.workspace,
+            env=env,
+            encoding="utf-8",
+            timeout=PATIENCE,
+            dimensions=(40, columns),
+        )
+        run.screen.logfile_read = io.StringIO()
+        self.stack.callback(run.screen.close, force=True)
+        return run
+
+    @contextmanager
+    def module(self, env=None):
+        """A fresh copy of the lesson in this process, with the workspace as the current folder."""
+        module = types.ModuleType("lesson")
+        module.__file__ = str(self.code)
+        with (
+            mock.patch.dict(os.environ, env or self.environment(), clear=True),
+            chdir(self.workspace),
+        ):
+            sys.modules["lesson"] = module
+            exec(compile(self.code.read_bytes(), self.code, "exec"), module.__dict__)
+            yield module
+
+    def call_main(self, argv, env, stdin):
+        out, err = io.StringIO(), io.StringIO()
+        with (
+            mock.patch("sys.stdin", io.StringIO(stdin)),
+            redirect_stdout(out),
+            redirect_stderr(err),
+            self.module(env) as module,
+        ):
+            try:
+                status = module.main(argv)
+            except SystemExit as stop:
+                status = stop.code
+        return status, out.getvalue(), err.getvalue()
