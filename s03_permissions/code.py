@@ -690,6 +690,8 @@ def endpoint() -> Json:
             "No usable API key. To watch a scripted model instead, run `make demo`.\n"
             f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
         )
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
+        raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
     return {"api_key": key, "base_url": url}
 
 
