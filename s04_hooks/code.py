@@ -441,8 +441,9 @@ def search(agent: Agent, pattern: str, files: Iterable[Path]) -> Iterator[str]:
     for file in files:
         with suppress(ToolError, OSError):  # binary, huge or unreadable
             for number, line in enumerate(read_exact(file).split("\n"), 1):
-                if regex.search(line.strip("\r\ufeff")):
-                    yield f"{relative(agent, file)}:{number}:{line.rstrip()[:200]}"
+                if match := regex.search(line := line.strip("\r\ufeff")):
+                    start = max(0, match.start() - 150)  # a minified line would fill the result
+                    yield f"{relative(agent, file)}:{number}:{line[start : start + 200]}"
 
 
 # ── Permission rules ──────────────────────────────────────────────────────────────────────────────

@@ -1,8 +1,8 @@
 """s04: real commands at five points in the loop."""
 
+import io
 import json
-import subprocess
-import sys
+import runpy
 
 import pytest
 
@@ -160,26 +160,33 @@ def test_a_broken_hook_file_stops_the_agent(agent, config, named):
 
 
 def test_the_monitor_tells_the_model_about_eight_reads(agent):
-    hook(agent, "PostToolUse", f"python {MONITOR}")
+    hook(agent, "PostToolUse", f"python -IS '{MONITOR}'")
     run = agent.run(*[call("glob", pattern="*")] * 9)
     assert ["in a row" in result.text for result in run.results] == [False] * 7 + [True, False]
 
 
-def monitor(folder, tools, session="one"):
-    """The numbers of the calls at which the monitor speaks."""
-    command, spoke = [sys.executable, "-IS", MONITOR], []
-    for number, tool in enumerate(tools, 1):
-        event = json.dumps({"session_id": session, "tool_name": tool}).encode()
-        done = subprocess.run(command, input=event, env={"TMPDIR": folder}, capture_output=True)
-        assert (done.returncode, bool(done.stderr)) in [(0, False), (2, True)]
-        spoke += [number] * bool(done.stderr)
-    return spoke
+@pytest.fixture
+def monitor(tmp_path, monkeypatch, capsys):
+    """Plays calls to the monitor, and gives the numbers of those at which it speaks."""
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+
+    def play(tools, session="one"):
+        spoke = []
+        for number, tool in enumerate(tools, 1):
+            event = json.dumps({"session_id": session, "tool_name": tool}).encode()
+            monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(event)))
+            status, said = runpy.run_path(str(MONITOR))["main"](), capsys.readouterr().err
+            assert status == (2 if said else 0)
+            spoke += [number] * bool(said)
+        return spoke
+
+    return play
 
 
-def test_the_monitor_warns_and_escalates_once_each(tmp_path):
-    assert monitor(tmp_path, ["bash"] * 202) == [150, 200]
+def test_the_monitor_warns_and_escalates_once_each(monitor):
+    assert monitor(["bash"] * 202) == [150, 200]
 
 
-def test_the_monitor_knows_claude_codes_names_and_keeps_conversations_apart(tmp_path):
-    assert monitor(tmp_path, ["Read"] * 7 + ["Edit"] + ["Grep"] * 7) == []
-    assert monitor(tmp_path, ["Read"] * 8 + ["Edit"] + ["Read"] * 8, "../two") == [8]
+def test_the_monitor_knows_claude_codes_names_and_keeps_conversations_apart(monitor):
+    assert monitor(["Read"] * 7 + ["Edit"] + ["Grep"] * 7) == []
+    assert monitor(["Read"] * 8 + ["Edit"] + ["Read"] * 8, "../two") == [8]

@@ -1,0 +1,131 @@
+"""The rules that hold for every lesson."""
+
+import ast
+import difflib
+import itertools
+import re
+import subprocess
+import sys
+import textwrap
+import threading
+import tomllib
+
+import pytest
+from harness import AgentRunner
+
+from oneloop.api import call
+from oneloop.course import ROOT, lessons
+from oneloop.demo import run_demo
+
+every_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda each: each.id)
+PACKAGE_OF = {"dotenv": "python-dotenv", "yaml": "pyyaml"}
+COMES_WITH = {"anyio": "mcp", "httpx2": "anthropic"}
+# Names that a lesson replaces on purpose.
+REPLACED = {"s02": {"BASH"}, "s12": {"read_prompts"}}
+
+
+def source(lesson):
+    return lesson.code.read_text(encoding="utf-8")
+
+
+def top_level_names(lesson):
+    for node in ast.parse(source(lesson)).body:
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            yield node.name
+        elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
+            yield node.targets[0].id
+
+
+def functions(lesson):
+    return [n for n in ast.walk(ast.parse(source(lesson))) if isinstance(n, ast.FunctionDef)]
+
+
+@every_lesson
+def test_the_header_lists_exactly_the_packages_that_are_imported(lesson):
+    header = re.match(r"# /// script\n(.*?)# ///\n", source(lesson), re.DOTALL)[1]
+    listed = tomllib.loads(re.sub(r"(?m)^# ?", "", header))["dependencies"]
+    imported = set(re.findall(r"(?m)^ *(?:import|from(?= \S+ import)) (\w+)", source(lesson)))
+    outside = imported - sys.stdlib_module_names
+    assert {(PACKAGE_OF | COMES_WITH).get(name, name) for name in outside} == set(listed)
+    pinned = (ROOT / "requirements.txt").read_text().lower()
+    assert all(f"{name}==" in pinned for name in listed)
+
+
+@every_lesson
+def test_it_runs_when_copied_alone(lesson, tmp_path):
+    with AgentRunner(lesson, tmp_path) as agent:
+        agent.command.insert(1, "-I")  # so that nothing of the course is on its path
+        run = agent.start(call("bash", command="echo $((6 * 7))"), "It works.").finish()
+    assert (run.status, run.stdout, run.results[0].text) == (0, "It works.\n", "42\n")
+
+
+@every_lesson
+def test_importing_it_does_nothing(lesson, tmp_path, capsys):
+    threads = threading.enumerate()
+    with AgentRunner(lesson, tmp_path) as agent, agent.module():
+        assert threading.enumerate() == threads and not list(agent.workspace.iterdir())
+    assert capsys.readouterr() == ("", "")
+    assert "chdir" not in source(lesson)
+
+
+@pytest.mark.parametrize(("old", "new"), list(itertools.pairwise(lessons())), ids=lambda x: x.id)
+def test_nothing_is_dropped_or_reshuffled(old, new):
+    kept = [name for name in top_level_names(old) if name not in REPLACED.get(new.id, ())]
+    assert [name for name in top_level_names(new) if name in kept] == kept
+    matcher = difflib.SequenceMatcher(None, source(old).split("\n"), source(new).split("\n"))
+    changed = len(matcher.a) - sum(block.size for block in matcher.get_matching_blocks())
+    assert changed < (45 if new.id in ("s02", "s12", "s17") else 15)
+
+
+@every_lesson
+def test_there_is_one_short_loop_with_its_write_back(lesson):
+    (loop,) = [each for each in functions(lesson) if each.name == "agent_loop"]
+    assert "# the write-back" in ast.get_source_segment(source(lesson), loop)
+    assert [each.name for each in functions(lesson) if each.end_lineno - each.lineno >= 30] == []
+
+
+@every_lesson
+def test_its_demo_passes(lesson, capsys):
+    assert run_demo(lesson, live=False) == 0, capsys.readouterr().out
+
+
+def is_excerpt(block, text):
+    """Whole lines, in order, at any one indentation. A line of `...` stands for lines left out."""
+    position = 0
+    for piece in re.split(r"(?m)^ *\.\.\.\n", block):
+        forms = (textwrap.indent(piece.strip("\n"), " " * depth) for depth in range(0, 17, 4))
+        places = [at for form in forms if (at := text.find(f"\n{form}\n", position)) >= 0]
+        if piece.strip() and not places:
+            return False
+        position = min(places) + 1 if piece.strip() else position
+    return True
+
+
+def test_a_changed_line_is_not_an_excerpt():
+    text = "\ndef f():\n    a = 1\n    b = 2\n    return a\n"
+    assert is_excerpt("a = 1\n...\nreturn a\n", text)
+    assert not is_excerpt("a = 2\n", text) and not is_excerpt("return a\n...\na = 1\n", text)
+
+
+@every_lesson
+def test_every_python_block_in_the_text_is_an_excerpt(lesson):
+    """From the lesson's own files, or from the lesson that a `<!-- from sNN -->` line names."""
+    readme = (lesson.folder / "README.md").read_text(encoding="utf-8")
+    blocks = re.findall(r"(?ms)^(?:<!-- from (s\d\d) -->\n+)?```python[^\n]*\n(.*?)^```", readme)
+    assert blocks
+    for origin, block in blocks:
+        files = ROOT.glob(f"{origin or lesson.id}_*/*.py")
+        assert any(is_excerpt(block, "\n" + file.read_text("utf-8")) for file in files), block
+
+
+@every_lesson
+def test_it_has_tests_of_its_own(lesson):
+    assert (ROOT / "tests" / f"test_{lesson.folder.name}.py").is_file()
+
+
+def test_pytest_works_from_inside_a_lesson_folder():
+    command = [sys.executable, "-P", "-m", "pytest", "-q", "../tests/test_s01_agent_loop.py"]
+    done = subprocess.run(
+        [*command, "-k", "in_words"], cwd=lessons()[0].folder, capture_output=True
+    )
+    assert b"1 passed" in done.stdout
