@@ -1,0 +1,72 @@
+"""`oneloop demo`: a lesson's own code.py at work in a scratch folder."""
+
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from oneloop.api.scriptfile import RunSpec, load
+from oneloop.course import Lesson
+from oneloop.demo_print import Printer
+from oneloop.demo_record import record
+from oneloop.demo_workspace import Scratch, changes, snapshot
+from oneloop.environment import model_environment
+
+
+def run_demo(lesson: Lesson, live: bool) -> int:
+    printer = Printer(lesson)
+    if live:
+        return _run_live(lesson, printer)
+    script = load(lesson.folder / "demo.yaml")
+    printer.scripted_opening()
+    # SIGTERM unwinds like Ctrl-C, so that the agent and the scratch folder go too.
+    with _handling(signal.SIGTERM, signal.default_int_handler):
+        recording = record(lesson, script, printer.event)
+    printer.ending(recording)
+    return 1 if recording.problems else 0
+
+
+def _run_live(lesson: Lesson, printer: Printer) -> int:
+    script, settings = load(lesson.folder / "demo.yaml"), model_environment()
+    # This folder is kept: the work in it was paid for.
+    scratch = Scratch(Path(tempfile.mkdtemp(prefix="oneloop-live-")).resolve())
+    scratch.fill(lesson, script)
+    before, status = snapshot(scratch.workspace), 0
+    printer.live_opening(scratch.workspace)
+    for run in script.every_run:
+        printer.live_run(run, sys.stdin.isatty())
+        environment = scratch.live_environment(settings, script.env | run.env)
+        if status := _attach(scratch, run, environment):
+            break
+    printer.changes(changes(before, snapshot(scratch.workspace)))
+    printer.live_ending(scratch.workspace, status)
+    return status if status in (0, 130) else 1
+
+
+def _attach(scratch: Scratch, run: RunSpec, environment: dict[str, str]) -> int:
+    """Run the agent on our own terminal, where its questions can be answered."""
+    given = run.stdin.encode() if run.stdin and not sys.stdin.isatty() else None
+    stdin = None if given is None else subprocess.PIPE
+    with (
+        # Ctrl-C reaches the agent too, and it is the agent that decides what it means.
+        _handling(signal.SIGINT, lambda *_: None),
+        subprocess.Popen(
+            scratch.command(run), cwd=scratch.workspace, env=environment, stdin=stdin
+        ) as agent,
+        _handling(signal.SIGTERM, lambda *_: agent.terminate()),
+    ):
+        agent.communicate(given)
+    return agent.returncode
+
+
+@contextmanager
+def _handling(number: int, handler: Any) -> Iterator[None]:
+    previous = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        signal.signal(number, previous)

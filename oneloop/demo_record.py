@@ -1,0 +1,206 @@
+"""Running a demo against the scripted API. The result is plain data, and nothing is printed."""
+
+import queue
+import signal
+import subprocess
+import tempfile
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from oneloop.api import Request, ScriptedAPI
+from oneloop.api.prompt import Json, blocks_of, text_of
+from oneloop.api.scriptfile import RunSpec, ScriptFile
+from oneloop.course import Lesson
+from oneloop.demo_process import Child, read, start
+from oneloop.demo_workspace import KEY, Change, Scratch, arguments, changes, snapshot
+
+ANSWER_SECONDS = 3  # for an agent to print its last answer before it is told to stop
+
+
+@dataclass(frozen=True)
+class Started:
+    arguments: list[str]
+    stdin: str
+
+
+@dataclass(frozen=True)
+class Exchange:
+    """One round trip."""
+
+    number: int
+    conversation: str
+    request: Json
+    new: list[Json]  # the blocks that follow the model's last reply
+    prompt_tokens: int
+    status: int
+    reply: Json | None
+    error: str
+    usage: Json
+    note: str
+    repetition: tuple[int, int]
+
+
+@dataclass(frozen=True)
+class Ended:
+    how: str  # exited, killed or stopped as the demo planned, or abandoned after a problem
+    status: int
+    stdout: str
+    stderr: str
+
+
+Event = Started | Exchange | Ended
+
+
+@dataclass
+class Recording:
+    """`dataclasses.asdict` turns this into JSON-ready data."""
+
+    lesson: str
+    events: list[Event] = field(default_factory=list)
+    changes: list[Change] = field(default_factory=list)
+    problems: list[str] = field(default_factory=list)
+
+    @property
+    def exchanges(self) -> list[Exchange]:
+        return [event for event in self.events if isinstance(event, Exchange)]
+
+
+def record(
+    lesson: Lesson, script: ScriptFile, on_event: Callable[[Event], object] = lambda event: None
+) -> Recording:
+    recording = Recording(lesson.folder.name)
+
+    def emit(event: Event) -> None:
+        recording.events.append(event)
+        on_event(event)
+
+    with (
+        tempfile.TemporaryDirectory(prefix="oneloop-demo-") as folder,
+        ScriptedAPI(context_limit=script.context_limit, key=KEY) as api,
+    ):
+        scratch = Scratch(Path(folder).resolve())
+        scratch.fill(lesson, script)
+        before = snapshot(scratch.workspace)
+        for run in script.every_run:
+            recording.problems = _Take(api, scratch, script, run, emit).play()
+            if recording.problems:
+                break
+        recording.changes = changes(before, snapshot(scratch.workspace))
+        recording.problems = recording.problems or _check(scratch, script)
+    return recording
+
+
+@dataclass
+class _Take:
+    """One process of the agent, watched from start to end."""
+
+    api: ScriptedAPI
+    scratch: Scratch
+    script: ScriptFile
+    run: RunSpec
+    emit: Callable[[Event], None]
+    _answered: queue.SimpleQueue[Request] = field(default_factory=queue.SimpleQueue)
+    _problems: list[str] = field(default_factory=list)
+    _seen: int = 0  # how many of the server's requests have been passed on
+    _last: tuple[Exchange, float] | None = None
+
+    def play(self) -> list[str]:
+        """Run it, and return what went wrong."""
+        self.script.cue(self.api, self.run)
+        self.emit(Started(arguments(self.run), self.run.stdin))
+        env = self.scratch.scripted_environment(self.api.url, self.script.env | self.run.env)
+        self.api.on_request = self._answered.put
+        self._seen = len(self.api.requests)
+        command = self.scratch.command(self.run)
+        with start(command, self.scratch.workspace, env, self.run.stdin) as agent:
+            how = self._watch(agent)
+            agent.kill()
+            while self._seen < len(self.api.requests) and self._relay(ANSWER_SECONDS):
+                pass
+            ended = Ended(how, agent.process.returncode, read(agent.stdout), read(agent.stderr))
+        self.emit(ended)
+        # After a refusal, a bad exit status and unplayed turns are only its echoes.
+        return list(self.api.problems) or self._problems + self._judge(ended)
+
+    def _relay(self, patience: float) -> bool:
+        """Pass on the next round trip, if one comes. This keeps `emit` on the caller's thread."""
+        try:
+            request = self._answered.get(timeout=patience)
+        except queue.Empty:
+            return False
+        self._seen += 1
+        self._last = _exchange(request), time.monotonic()
+        self.emit(self._last[0])
+        return True
+
+    def _watch(self, agent: Child) -> str:
+        how, deadline = "exited", time.monotonic() + self.script.time_limit
+        while agent.process.poll() is None:
+            self._relay(0.02)
+            if self.api.problems:
+                return "abandoned"
+            if time.monotonic() > deadline:
+                self._problems.append(f"The agent ran past {self.script.time_limit:g} s.")
+                return "abandoned"
+            if self.run.kill_when and (self.scratch.workspace / self.run.kill_when).exists():
+                return "killed"
+            if self.run.stop_when_played and how == "exited" and self._all_said(agent):
+                agent.process.terminate()
+                how = "stopped"
+        return how
+
+    def _all_said(self, agent: Child) -> bool:
+        """Whether every turn is played, and the agent has had its chance to print the last."""
+        if self.api.unplayed() or not self._last or self._seen < len(self.api.requests):
+            return False
+        exchange, when = self._last
+        answer = text_of(exchange.reply["content"]).strip() if exchange.reply else ""
+        printed = answer and read(agent.stdout).rstrip().endswith(answer)
+        return bool(printed) or time.monotonic() > when + ANSWER_SECONDS
+
+    def _judge(self, ended: Ended) -> list[str]:
+        problems = [f"The script `{name}` has unplayed turns." for name in self.api.unplayed()]
+        expected = [self.run.exit_status]
+        if ended.how == "stopped":
+            expected += [-signal.SIGTERM, 128 + signal.SIGTERM]
+        if ended.how in ("exited", "stopped") and ended.status not in expected:
+            problems.insert(0, f"The agent's exit status was {ended.status}, not {expected[0]}.")
+        if ended.how == "exited" and self.run.kill_when:
+            problems.append(f"The agent ended before it could be killed at {self.run.kill_when}.")
+        if ended.how == "exited" and self.run.stop_when_played:
+            problems.append("The agent ended by itself, and should have stayed up.")
+        return problems
+
+
+def _exchange(request: Request) -> Exchange:
+    messages = request.new_messages if request.well_formed else []
+    return Exchange(
+        number=request.number,
+        conversation=request.conversation,
+        request=request.body,
+        new=[block for message in messages for block in blocks_of(message["content"])],
+        prompt_tokens=request.prompt_tokens,
+        status=request.status,
+        reply=request.reply,
+        error=request.error,
+        usage=request.usage,
+        note=request.note,
+        repetition=request.repetition,
+    )
+
+
+def _check(scratch: Scratch, script: ScriptFile) -> list[str]:
+    if not script.check:
+        return []
+    # With -e, any failing line of a longer check fails it, and not only the last.
+    command, env = ["bash", "-e", "-c", script.check], scratch.environment(script.env)
+    with start(command, scratch.workspace, env) as shell:
+        try:
+            status = shell.process.wait(script.time_limit)
+        except subprocess.TimeoutExpired:
+            return [f"The check ran past {script.time_limit:g} s: {script.check}"]
+        output = (read(shell.stdout) + read(shell.stderr))[-2000:]
+    failure = f"The check exited {status}: {script.check.strip()}\n{output}".strip()
+    return [failure] if status else []

@@ -1,0 +1,164 @@
+"""The scratch folder that a demo runs in, and what changed there."""
+
+import difflib
+import hashlib
+import os
+import re
+import shutil
+import site
+import subprocess
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from oneloop.api.scriptfile import RunSpec, ScriptFile
+from oneloop.course import CourseError, Lesson
+
+KEY = "dummy-key-for-the-scripted-model"
+MODEL_SETTINGS = re.compile(r"ANTHROPIC_.*|MODEL_ID")
+OTHER_SETTINGS = re.compile(r"AGENT_.*|FALLBACK_MODEL_ID|.*_PROXY", re.IGNORECASE)
+OUTSIDE_PATHS = re.compile(r"GIT_.*|XDG_.*")  # they would lead back out of the scratch folder
+UNSEEN = {".git", "__pycache__", ".pytest_cache"}
+STATE_FOLDERS = (".agent/", ".tasks/", ".worktrees/")
+MAX_DIFF_BYTES = 200_000
+
+# A text file's content, or the digest of any other file.
+Snapshot = dict[str, str | bytes]
+
+
+class Scratch:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.workspace, self.home = folder / "workspace", folder / "home"
+        # A lesson reads the .env above its own folder. Here there is none.
+        self.code = folder / "lesson" / "code.py"
+
+    def fill(self, lesson: Lesson, script: ScriptFile) -> None:
+        for each in (self.workspace, self.home, self.code.parent):
+            each.mkdir()
+        shutil.copy(lesson.code, self.code)
+        try:
+            for name, source in script.copies.items():
+                _copy(lesson.folder / source, self._place(name))
+            for name, content in script.files.items():
+                self._place(name).write_bytes(content.encode())
+                if content.startswith("#!"):
+                    self._place(name).chmod(0o755)
+        except (OSError, ValueError) as error:
+            demo = lesson.folder / "demo.yaml"
+            raise CourseError(f"{demo}: cannot set up the workspace: {error}") from None
+        if script.git:
+            self._git("init", "--initial-branch=main")
+            self._git("config", "user.name", "One Loop demo")
+            self._git("config", "user.email", "demo@example.com")
+            self._git("add", ".")
+            self._git("commit", "--allow-empty", "-m", "Start the demo")
+
+    def command(self, run: RunSpec) -> list[str]:
+        return [sys.executable, str(self.code), *arguments(run)]
+
+    def environment(self, extra: Mapping[str, str]) -> dict[str, str]:
+        """Ours, with none of the settings that would make one person's demo differ."""
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if not MODEL_SETTINGS.fullmatch(name) and not OTHER_SETTINGS.fullmatch(name)
+        }
+        return {**self._confine(kept), "NO_PROXY": "127.0.0.1", "PYTHONUTF8": "1", **extra}
+
+    def scripted_environment(self, url: str, extra: Mapping[str, str]) -> dict[str, str]:
+        return self.environment({**extra, "ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY})
+
+    def live_environment(
+        self, settings: Mapping[str, str], extra: Mapping[str, str]
+    ) -> dict[str, str]:
+        # Which model is called, and where the key goes, is never the demo's choice.
+        allowed = {name: extra[name] for name in extra if not MODEL_SETTINGS.fullmatch(name)}
+        return self._confine(settings) | allowed
+
+    def _confine(self, base: Mapping[str, str]) -> dict[str, str]:
+        return {name: base[name] for name in base if not OUTSIDE_PATHS.fullmatch(name)} | {
+            "HOME": str(self.home),
+            "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path(base)]),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "PYTHONUSERBASE": site.getuserbase(),  # packages installed under the real HOME
+            # A script can edit a file within a second of importing it, and Python would miss that.
+            "PYTHONDONTWRITEBYTECODE": "1",
+        }
+
+    def _place(self, name: str) -> Path:
+        path = self.workspace / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def _git(self, *words: str) -> None:
+        command, env = ["git", *words], self.environment({})
+        try:
+            subprocess.run(command, cwd=self.workspace, env=env, capture_output=True, check=True)
+        except FileNotFoundError:
+            raise CourseError("This demo needs git. Install it, then run it again.") from None
+        except subprocess.CalledProcessError as error:
+            cause = error.stderr.decode(errors="replace").strip()
+            raise CourseError(f"git {words[0]} failed in the scratch folder: {cause}") from None
+
+
+def arguments(run: RunSpec) -> list[str]:
+    if run.task is None:
+        return run.args
+    return [*run.args, *(["--"] if run.task.startswith("-") else []), run.task]
+
+
+def _copy(source: Path, target: Path) -> None:
+    if source.is_dir():
+        shutil.copytree(source, target, ignore=shutil.ignore_patterns(*UNSEEN), dirs_exist_ok=True)
+    else:
+        shutil.copy(source, target)
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    kind: str  # created, changed or deleted
+    diff: list[str]  # empty for binary, large and state files
+
+
+def snapshot(workspace: Path) -> Snapshot:
+    found: Snapshot = {}
+    for folder, folders, names in os.walk(workspace):
+        links = [name for name in folders if Path(folder, name).is_symlink()]
+        folders[:] = set(folders) - UNSEEN
+        for name in {*names, *links} - UNSEEN:
+            path = Path(folder, name)
+            found[path.relative_to(workspace).as_posix()] = _content(path)
+    return found
+
+
+def _content(path: Path) -> str | bytes:
+    if path.is_symlink():
+        return f"link to {path.readlink()}"
+    if not path.is_file() or not os.access(path, os.R_OK):  # opening a pipe would hang
+        return b""
+    with path.open("rb") as file:
+        data = file.read(MAX_DIFF_BYTES + 1)
+        if len(data) <= MAX_DIFF_BYTES and b"\0" not in data:
+            return data.decode(errors="backslashreplace")
+        file.seek(0)
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def changes(before: Snapshot, after: Snapshot) -> list[Change]:
+    found = []
+    for path in sorted(before.keys() | after.keys()):
+        old, new = before.get(path), after.get(path)
+        if old != new:
+            kind = "created" if old is None else "deleted" if new is None else "changed"
+            shown = new is not None and not path.startswith(STATE_FOLDERS)
+            found.append(Change(path, kind, _diff(old or "", new or "") if shown else []))
+    return found
+
+
+def _diff(old: str | bytes, new: str | bytes) -> list[str]:
+    if isinstance(old, bytes) or isinstance(new, bytes):
+        return []
+    return list(difflib.unified_diff(old.splitlines(), new.splitlines(), lineterm="", n=1))[2:]
