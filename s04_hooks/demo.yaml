@@ -21,7 +21,7 @@ files:
     def half(x):
         return x / 2
 turns:
-  - expect: House rule
+  - expect_history: House rule
     note: What the SessionStart hook printed arrived with the task.
     calls: [{read_file: {path: generated/maths.py}}]
     repeat: 8

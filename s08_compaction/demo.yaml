@@ -1,0 +1,33 @@
+task: Audit the orders, page by page. Never change the data.
+args: [--permission-mode, bypassPermissions]
+env: {AGENT_COMPACT_TOKENS: "6000"}
+context_limit: 6000
+files:
+  orders.py: |
+    """Prints one page of orders, or all of them."""
+    import sys
+
+    for page in range(1, 51) if sys.argv[1] == "all" else [int(sys.argv[1])]:
+        for order in range(page * 50, page * 50 + 50):
+            print(f"order {order}: paid, shipped, confirmed")
+turns:
+  - calls:
+      - todo_write: {todos: [{content: Audit every page, status: in_progress}]}
+      - bash: {command: python orders.py all}
+  - expect: [.agent/outputs/, characters cut]
+    note: Step 1. The result was too long, so it was saved and the model got its ends.
+    calls: [{bash: {command: python orders.py 1}}]
+  - calls: [{bash: {command: "python orders.py {{n}}"}}]
+    repeat: 5
+  - expect_history: Cleared. The text is in
+    expect_nowhere: <summary>
+    note: Step 2. Near the limit, old results became one line each, in one batch.
+    calls: [{bash: {command: python orders.py 6}}]
+  - calls: [{bash: {command: "python orders.py $((6 + {{n}}))"}}]
+    repeat: 44
+  - expect_history: [<summary>, Never change the data., "[>] Audit every page"]
+    note: Step 3. Clearing was no longer enough. The request and the todos were kept word for word.
+    say: All 50 pages are in order, and I changed nothing.
+summary:
+  - expect: Never change the data.
+    say: "Done: the pages so far are all paid and shipped. State: nothing changed. Left: the rest."
