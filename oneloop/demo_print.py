@@ -129,21 +129,23 @@ class Printer:
     def _exchange(self, exchange: Exchange) -> None:
         name = "" if exchange.conversation == "lead" else f" [{exchange.conversation}]"
         tokens = f"{exchange.prompt_tokens:,} tokens in"
+        previous = self._previous.get(exchange.conversation)
+        if previous and previous.prompt_tokens > exchange.prompt_tokens:
+            tokens += f" (down from {previous.prompt_tokens:,})"
         if cached := exchange.usage.get("cache_read_input_tokens"):
             tokens += f", {cached:,} of them cached"
-        previous = self._previous.get(exchange.conversation)
         again = previous is not None and previous.error and previous.new == exchange.new
         title = self.paint(f"Round trip {exchange.number}{name}", BOLD)
         print(f"\n{title}  {self.paint(tokens + (', a retry' if again else ''), DIM)}")
         for block in [] if again else exchange.new:
-            self._sent(block)
+            self._sent(block, result_lines=6 if exchange.repetition[0] == 1 else 3)
         if exchange.reply:
             self._reply(exchange.reply)
         else:
             self.prose("fault", f"{exchange.status or ''} {exchange.error}", 4, RED)
         self.prose("note", exchange.note, 8, YELLOW, YELLOW)
 
-    def _sent(self, block: Json) -> None:
+    def _sent(self, block: Json, result_lines: int) -> None:
         if block["type"] == "text":
             self.prose("user", block["text"], 5, CYAN)
         elif block["type"] != "tool_result":
@@ -153,7 +155,7 @@ class Printer:
         else:
             others = [each["type"] for each in blocks_of(block.get("content"))]
             lines = lines_of(text_of([block])) + [f"({kind})" for kind in others if kind != "text"]
-            self.field("result", clip(lines, 6) or ["(empty)"], CYAN, DIM)
+            self.field("result", clip(lines, result_lines) or ["(empty)"], CYAN, DIM)
 
     def _reply(self, reply: Json) -> None:
         for block in reply["content"]:
