@@ -28,7 +28,7 @@ test-all: .venv/installed-dev
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy oneloop mkdocs_hook.py s[0-9][0-9]_*/*.py
+	$(BIN)/mypy oneloop benchmarks mkdocs_hook.py s[0-9][0-9]_*/*.py
 
 site: .venv/installed
 	$(BIN)/mkdocs build --strict

@@ -137,7 +137,7 @@ class Agent:
     refused: list[Json] = field(default_factory=list)  # calls that the gate turned away
     requests: list[str] = field(default_factory=list)  # what it was asked, word for word
     counted: tuple[int, int] = (0, 0)  # the API's last token count, and of how many messages
-    compact_above: float = 0  # raised when a compaction could not free enough
+    compact_above: float = 0  # the token count at which to look again
 
     def add(self, role: str, content: str | list[Json]) -> None:
         for entry in message(role, content):
@@ -1057,7 +1057,8 @@ def load_skill(agent: Agent, name: str) -> str:
 # ── Compaction ────────────────────────────────────────────────────────────────────────────────────
 
 KEEP_MESSAGES = 6
-FULL, WELL_UNDER, WORTH_CLEARING = 0.9, 0.7, 0.2  # shares of the token limit
+# Shares of the token limit. A batch must free PAYS to earn back the cache that it costs.
+FULL, WELL_UNDER, PAYS, CHECK_EVERY = 0.9, 0.7, 0.4, 0.05
 SUMMARY_PROMPT = (
     "Summarise this coding agent's work, so that it can go on with nothing but your summary. "
     "Say what was accomplished, the current state, and what remains. Keep paths, decisions "
@@ -1121,13 +1122,13 @@ def newest_round(messages: list[Json]) -> int:
     return max((at for at, entry in enumerate(messages) if entry["role"] == "assistant"), default=0)
 
 
-def micro_compact(agent: Agent) -> None:
+def micro_compact(agent: Agent, at_least: float) -> None:
     """Step two: swap old results for pointers. In batches, as each rewrite costs the cache."""
     messages = copy.deepcopy(agent.messages)
     old = messages[: min(max(len(messages) - KEEP_MESSAGES, 0), newest_round(messages))]
     results = (block for entry in old for block in blocks_of(entry, "tool_result"))
     long = [result for result in results if estimate(result["content"]) > 100]
-    if estimate(long) >= agent.session.token_limit * WORTH_CLEARING:
+    if long and estimate(long) >= at_least:
         for result in long:
             result["content"] = f"Cleared. The text is in {save_output(agent, plain(result))}"
         rewrite_history(agent, messages)
@@ -1173,16 +1174,17 @@ def full_compact(agent: Agent, room: int) -> None:
 
 
 def prepare_context(agent: Agent) -> None:
-    limit = agent.session.token_limit
-    if count_tokens(agent) <= max(limit * FULL, agent.compact_above):
+    limit, tokens = agent.session.token_limit, count_tokens(agent)
+    if tokens <= max(limit / 2, agent.compact_above):
         return
+    full = tokens > limit * FULL
     try:
-        micro_compact(agent)
-        if count_tokens(agent) > limit * WELL_UNDER:
+        micro_compact(agent, at_least=limit * (FULL - WELL_UNDER if full else PAYS))
+        if full and count_tokens(agent) > limit * WELL_UNDER:
             full_compact(agent, room=limit * 2)  # characters, so about half of the limit
     except (AgentError, OSError) as error:
         agent.show(f"Warning: compaction failed, and the history is kept. {error}")
-    agent.compact_above = count_tokens(agent) + limit * (1 - FULL)  # or it would run every round
+    agent.compact_above = count_tokens(agent) + limit * CHECK_EVERY
 
 
 # ── The model ────────────────────────────────────────────────────────────────────────────────────

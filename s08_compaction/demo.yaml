@@ -21,7 +21,7 @@ turns:
     repeat: 5
   - expect_history: Cleared. The text is in
     expect_nowhere: <summary>
-    note: Step 2. Near the limit, old results became one line each, in one batch.
+    note: Step 2. Old results became one line each, in one batch.
     calls: [{bash: {command: python orders.py 6}}]
   - calls: [{bash: {command: "python orders.py $((6 + {{n}}))"}}]
     repeat: 44

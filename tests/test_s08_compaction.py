@@ -7,6 +7,7 @@ from pathlib import Path
 import pytest
 from harness import only_grows
 
+from benchmarks.cache import measure
 from oneloop.api import call, fail, say
 
 LIMIT = 12_000
@@ -52,7 +53,7 @@ def test_a_short_conversation_is_left_alone_and_cached(agent):
 
 def test_old_results_are_cleared_in_batches_and_can_be_found_again(agent):
     run = agent.run(*map(output, range(30)), summary=[SUMMARY], **SMALL)
-    assert 1 <= len(rewrites(run)) <= 3 and not run.of("summary")
+    assert 1 <= len(rewrites(run)) <= 5 and not run.of("summary")
     *cleared, one, two, three = results_in(rewrites(run)[0])
     assert all(text.startswith("RESULT-") for text in (one, two, three))
     for number, placeholder in enumerate(cleared):
@@ -94,7 +95,7 @@ def test_a_history_too_long_for_the_summariser_keeps_its_start_and_its_end(agent
 @pytest.mark.parametrize("answer", [fail(400), say(), say(" "), say("No.", stop_reason="refusal")])
 def test_a_failed_summary_keeps_the_history_and_is_not_tried_every_round(agent, answer):
     run = agent.run(*(chatter(n, 1000) for n in range(45)), summary=[answer], env=SMALL["env"])
-    assert only_grows(run.requests) and 1 <= len(run.of("summary")) <= 6
+    assert only_grows(run.requests) and 1 <= len(run.of("summary")) <= 10
 
 
 def test_a_child_compacts_too_and_keeps_its_prompt(agent):
@@ -108,3 +109,9 @@ def test_a_thousand_rounds_stay_under_the_limit(agent):
     turns = [call("read_file", path="page.txt")] * 1000
     run = agent.run(*turns, summary=[SUMMARY], keep_bodies=False, **SMALL)
     assert len(run.requests) == 1001 and len(run.of("summary")) < 50
+
+
+@pytest.mark.inside
+def test_the_cache_pays_for_keeping_more_history(agent):
+    figures = measure(agent.lesson)
+    assert figures.read_share >= 0.9 and figures.billed <= 0.3 * figures.billed_when_clearing

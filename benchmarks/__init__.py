@@ -1,0 +1,1 @@
+"""Measurements of the lessons. docs/performance.md holds the results."""
