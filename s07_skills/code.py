@@ -440,9 +440,9 @@ def glob(agent: Agent, pattern: str) -> str:
 @tool
 def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
-    target = safe_path(agent, path)
+    target = readable_path(agent, path)
     if target.is_dir():
-        files = (file for file in project_files(target) if visible(agent, file))
+        files = (file for file in project_files(safe_path(agent, path)) if visible(agent, file))
         return first_matches(search(agent, pattern, files))
     read_exact(target)  # says why, if the one file asked for cannot be searched
     return first_matches(search(agent, pattern, [target]))
