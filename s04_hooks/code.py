@@ -259,7 +259,8 @@ def run_tool(agent: Agent, call: Json) -> Json:
 
 
 def report(agent: Agent, error: Exception) -> str:
-    text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+    worded = isinstance(error, ToolError | AgentError)
+    text = str(error) if worded else f"{type(error).__name__}: {error}"
     agent.show("  " + one_line(text.rpartition("\n")[2], 200))
     return text
 

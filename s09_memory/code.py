@@ -284,7 +284,8 @@ def run_tool(agent: Agent, call: Json) -> Json:
 
 
 def report(agent: Agent, error: Exception) -> str:
-    text = str(error) if isinstance(error, ToolError) else f"{type(error).__name__}: {error}"
+    worded = isinstance(error, ToolError | AgentError)
+    text = str(error) if worded else f"{type(error).__name__}: {error}"
     agent.show("  " + one_line(text.rpartition("\n")[2], 200))
     return text
 
@@ -1213,6 +1214,17 @@ class Record(BaseModel):
     requests: list[str] = []
 
 
+def append_line(path: Path, value: Json) -> None:
+    """Add a line of JSON to a private file. If a crash tore the last line, start a new one."""
+    data = json.dumps({"version": FORMAT_VERSION, **value}, default=dict).encode() + b"\n"
+    try:
+        with open(os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600), "a+b") as file:
+            torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
+            file.write(b"\n" + data if torn else data)
+    except OSError as error:
+        raise AgentError(f"Cannot save {path}: {error.strerror}.") from error
+
+
 class Transcript:
     """A file that only grows, so a crash can harm nothing but its last line."""
 
@@ -1220,15 +1232,6 @@ class Transcript:
         self.path = session.root / ".agent" / "sessions" / f"{session.id}.jsonl"
         self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0)  # dies with the process
         session.cleanup.callback(self.lock.release, force=True)
-
-    def append(self, line: Json) -> None:
-        data = json.dumps({"version": FORMAT_VERSION, **line}, default=dict).encode() + b"\n"
-        try:
-            with open(os.open(self.path, os.O_RDWR | os.O_CREAT, 0o600), "a+b") as file:
-                torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
-                file.write(b"\n" + data if torn else data)
-        except OSError as error:
-            raise AgentError(f"Cannot save {self.path}: {error.strerror}.") from error
 
     def replay(self) -> tuple[Record, bool]:
         """Where the conversation stood, and whether a line that mattered was damaged."""
@@ -1266,8 +1269,8 @@ def record(agent: Agent, kind: str, **fields: Any) -> None:
         if not transcript.path.exists():  # at the first write, or after a `git clean`
             state_folder(agent.session.root, ".agent/sessions")
             transcript.lock.acquire()
-            transcript.append({"type": "history", **snapshot(agent)})
-        transcript.append({"type": kind, **fields})
+            append_line(transcript.path, {"type": "history", **snapshot(agent)})
+        append_line(transcript.path, {"type": kind, **fields})
 
 
 def unanswered(messages: list[Json]) -> list[Json]:
