@@ -10,6 +10,7 @@ nav:
       - Commands: commands.md
       - Using a real model: real-model.md
       - The scripted API: scripted-api.md
+      - Performance: performance.md
 
 theme:
   name: material
