@@ -18,7 +18,7 @@ from unittest import mock
 
 import pexpect
 
-from oneloop.api import ScriptedAPI
+from oneloop.api import ScriptedAPI, call
 
 KEY = "dummy-key-for-tests"
 TASK = "Do the task."
@@ -41,6 +41,14 @@ def wait_until(condition, what="the condition"):
 def then_done(turns):
     """A script that plays these turns, and after them always answers in words."""
     return itertools.chain(turns, itertools.repeat("Done."))
+
+
+def claim(task_id):
+    return call("claim_task", task_id=task_id)
+
+
+def complete(task_id):
+    return call("complete_task", task_id=task_id)
 
 
 def only_grows(requests):
@@ -155,6 +163,20 @@ class AgentRunner:
         path.write_bytes(text.encode() if isinstance(text, str) else text)
         return path
 
+    def add_task(self, id, **fields):
+        task = {
+            "id": id,
+            "subject": f"Do {id}",
+            "status": "pending",
+            "owner": None,
+            "blockedBy": [],
+        }
+        self.write(f".tasks/{id}.json", task | fields)
+        return task | fields
+
+    def task(self, id):
+        return json.loads((self.workspace / ".tasks" / f"{id}.json").read_bytes())
+
     def git(self, *arguments, folder="."):
         env, cwd = self.environment(), self.workspace / folder
         return subprocess.check_output(["git", *arguments], cwd=cwd, env=env, text=True).strip()
@@ -250,6 +272,13 @@ class AgentRunner:
             sys.modules["lesson"] = module
             exec(compile(self.code.read_bytes(), self.code, "exec"), module.__dict__)
             yield module
+
+    @contextmanager
+    def lead(self, **env):
+        """The lesson's module and its lead agent, for the few tests that look inside."""
+        with self.module(self.environment(changes=env)) as lesson, ExitStack() as cleanup:
+            options = lesson.parse_arguments(["--permission-mode", "bypassPermissions", TASK])
+            yield lesson, lesson.start_lead(lesson.start_session(options, cleanup), options)
 
     def call_main(self, argv, env, stdin):
         out, err = io.StringIO(), io.StringIO()

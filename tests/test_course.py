@@ -21,7 +21,7 @@ every_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda each: eac
 PACKAGE_OF = {"dotenv": "python-dotenv", "yaml": "pyyaml"}
 COMES_WITH = {"anyio": "mcp", "httpx2": "anthropic"}
 # Names that a lesson replaces on purpose.
-REPLACED = {"s02": {"BASH"}, "s12": {"read_prompts"}}
+REPLACED = {"s02": {"BASH"}}
 
 
 def source(lesson):
