@@ -1334,11 +1334,16 @@ CONTEXT_FILES = [*(f"docs/context/{name}.md" for name in CONTEXT_NAMES), "BACKLO
 HARMLESS.add("remember")
 
 
+def folder_lock(session: Session, folder: str) -> FileLock:
+    """Held from reading a file to writing it. It keeps out other threads and other processes."""
+    return FileLock(state_folder(session.root, folder) / ".lock", poll_interval=0.005)
+
+
 @tool
 def remember(agent: Agent, note: Annotated[str, Field(pattern=r"\S", max_length=1000)]) -> str:
     """Save one lasting fact about this project or its user, for later conversations."""
     path = agent.session.root / MEMORY_FILE
-    with FileLock(state_folder(agent.session.root, ".agent") / "memory.lock"):
+    with folder_lock(agent.session, ".agent"):
         notes = read_exact(path) if path.exists() else ""
         gap = "\n" if notes and not notes.endswith("\n") else ""
         write_atomic(path, f"{notes}{gap}- {' '.join(note.split())}\n")
