@@ -1418,11 +1418,6 @@ def task_path(agent: Agent, task_id: str) -> Path:
     return agent.session.root / ".tasks" / f"{task_id}.json"
 
 
-def task_lock(agent: Agent) -> FileLock:
-    """Held from reading a task to writing it. It keeps out other threads and other processes."""
-    return FileLock(state_folder(agent.session.root, ".tasks") / ".lock")
-
-
 def load_task(agent: Agent, task_id: str) -> Task:
     if not (path := task_path(agent, task_id)).is_file():
         raise ToolError(f"There is no {task_id}. Use list_tasks to see what there is.")
@@ -1476,7 +1471,7 @@ def create_task(
     blockedBy: tuple[TaskId, ...] = (),
 ) -> str:
     """Add a task to the shared board. Choose its id if later tasks will be blocked by it."""
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         names = (f"task_{number}" for number in count(1))
         id = id or next(name for name in names if not task_path(agent, name).exists())
         if task_path(agent, id).exists():
@@ -1501,7 +1496,7 @@ def list_tasks(agent: Agent) -> str:
 @tool
 def claim_task(agent: Agent, task_id: TaskId) -> str:
     """Take a pending task whose blockers are completed, so that nobody else does."""
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         item = load_task(agent, task_id)
         if item.status != "pending" or (item.owner or agent.name) != agent.name:
             raise ToolError(f"{task_id} is {item.status} (owner {item.owner}). Choose another.")
@@ -1517,7 +1512,7 @@ def claim_task(agent: Agent, task_id: TaskId) -> str:
 @tool
 def complete_task(agent: Agent, task_id: TaskId) -> str:
     """Mark a task that you claimed as done."""
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         item, (tasks, _) = load_task(agent, task_id), load_tasks(agent)
         if (item.status, item.owner) != ("in_progress", agent.name) or waits_for(item, tasks):
             raise ToolError(f"{task_id} is not yours to complete ({item.status}). Claim it first.")
@@ -1531,7 +1526,7 @@ def complete_task(agent: Agent, task_id: TaskId) -> str:
 @tool
 def release_task(agent: Agent, task_id: TaskId) -> str:
     """Put a claimed task back: one of yours, or one whose owner is gone."""
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         item = load_task(agent, task_id)
         if item.status == "completed" or not (item.owner or item.status == "in_progress"):
             raise ToolError(f"{task_id} is {item.status}, so there is no claim to release.")
