@@ -1624,7 +1624,7 @@ def create_worktree(agent: Agent, name: str, task_id: TaskId | None = None) -> s
         raise ToolError("Worktrees need the workspace to be the top folder of a git repository.")
     if not git_knows(root, "rev-parse", "--verify", "HEAD"):
         raise ToolError("The repository has no commit yet. Make one first.")
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         if path.exists() or git_knows(root, "rev-parse", "--verify", f"refs/heads/wt/{name}"):
             raise ToolError(f"A worktree or branch for {name} exists already. Use another name.")
         item = load_task(agent, task_id) if task_id else None
@@ -1661,7 +1661,7 @@ def unsaved_work(agent: Agent, name: str, facts: Json) -> str:
 def remove_worktree(agent: Agent, name: str, discard_changes: bool = False) -> str:
     """Remove a worktree whose work is merged. discard_changes removes it whatever it holds."""
     root, facts = agent.session.root, worktree_facts(agent, name)
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         bound = [item for item in load_tasks(agent)[0].values() if item.worktree == name]
         if any(item.status == "in_progress" and item.id != agent.worktree_task for item in bound):
             raise ToolError(f"Someone is working in {name}. Wait, or release their task.")

@@ -1640,7 +1640,7 @@ def create_worktree(agent: Agent, name: str, task_id: TaskId | None = None) -> s
         raise ToolError("Worktrees need the workspace to be the top folder of a git repository.")
     if not git_knows(root, "rev-parse", "--verify", "HEAD"):
         raise ToolError("The repository has no commit yet. Make one first.")
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         if path.exists() or git_knows(root, "rev-parse", "--verify", f"refs/heads/wt/{name}"):
             raise ToolError(f"A worktree or branch for {name} exists already. Use another name.")
         item = load_task(agent, task_id) if task_id else None
@@ -1677,7 +1677,7 @@ def unsaved_work(agent: Agent, name: str, facts: Json) -> str:
 def remove_worktree(agent: Agent, name: str, discard_changes: bool = False) -> str:
     """Remove a worktree whose work is merged. discard_changes removes it whatever it holds."""
     root, facts = agent.session.root, worktree_facts(agent, name)
-    with task_lock(agent):
+    with folder_lock(agent.session, ".tasks"):
         bound = [item for item in load_tasks(agent)[0].values() if item.worktree == name]
         if any(item.status == "in_progress" and item.id != agent.worktree_task for item in bound):
             raise ToolError(f"Someone is working in {name}. Wait, or release their task.")
@@ -1712,12 +1712,9 @@ class MessageBus:
     def __init__(self, session: Session, name: str) -> None:
         self.session, self.path = session, session.root / ".agent" / "inbox" / f"{name}.jsonl"
 
-    def lock(self) -> FileLock:
-        return FileLock(state_folder(self.session.root, ".agent/inbox") / f".{self.path.stem}.lock")
-
     def send(self, sender: str, content: str) -> None:
         letter = {"from": sender, "team": self.session.id, "content": content}
-        with self.lock():
+        with folder_lock(self.session, ".agent/inbox"):
             append_line(self.path, letter)
 
     def lines(self) -> list[str]:
@@ -1739,7 +1736,7 @@ class MessageBus:
     def deliver(self, agent: Agent) -> None:
         """Into the history first, and only then out of the inbox, so that a crash loses none."""
         if self.has_mail():
-            with self.lock():
+            with folder_lock(self.session, ".agent/inbox"):
                 text, left = "", ""
                 for line in self.lines():
                     if len(text) < MAX_LETTER_CHARS and (letter := self.open(line)):
