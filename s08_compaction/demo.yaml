@@ -21,12 +21,12 @@ turns:
     repeat: 5
   - expect_history: Cleared. The text is in
     expect_nowhere: <summary>
-    note: Step 2. Old results became one line each, in one batch.
+    note: Step 2 was the drop in tokens above. Old results became one line each, in one batch.
     calls: [{bash: {command: python orders.py 6}}]
   - calls: [{bash: {command: "python orders.py $((6 + {{n}}))"}}]
     repeat: 44
   - expect_history: [<summary>, Never change the data., "[>] Audit every page"]
-    note: Step 3. Clearing was no longer enough. The request and the todos were kept word for word.
+    note: Step 3 was each [summary] above. The request and the todos are still here, word for word.
     say: All 50 pages are in order, and I changed nothing.
 summary:
   - expect: Never change the data.
