@@ -1084,8 +1084,10 @@ def load_skill(agent: Agent, name: str) -> str:
 # ── Compaction ────────────────────────────────────────────────────────────────────────────────────
 
 KEEP_MESSAGES = 6
-# Shares of the token limit. A batch must free PAYS to earn back the cache that it costs.
-FULL, WELL_UNDER, PAYS, CHECK_EVERY = 0.9, 0.7, 0.4, 0.05
+FULL = 0.9  # of the token limit; the rest is room for error in our count
+WELL_UNDER = 0.7  # where a full history must get to, or it would soon be full again
+PAYS = 0.4  # a batch that frees this much earns back the cache that it costs
+STEP = 0.05  # growth that is worth another look
 SUMMARY_PROMPT = (
     "Summarise this coding agent's work, so that it can go on with nothing but your summary. "
     "Say what was accomplished, the current state, and what remains. Keep paths, decisions "
@@ -1187,14 +1189,20 @@ def summarise(agent: Agent, messages: list[Json], room: int) -> str:
     return clip(text_of(reply), max(room // 2, 1000))
 
 
+def requests_to_keep(agent: Agent, newest: list[Json]) -> list[str]:
+    """The first, the three before the latest, and the latest whole, unless it is in `newest`."""
+    *earlier, latest = agent.requests or [""]
+    kept = [clip(text, 2000) for text in earlier[:1] + earlier[1:][-3:]]
+    in_view = any(entry["role"] == "user" and text_of(entry).startswith(latest) for entry in newest)
+    return kept if in_view else [*kept, latest]
+
+
 def full_compact(agent: Agent, room: int) -> None:
     """Step three, which loses detail. What must be exact is copied, not trusted to the summary."""
     if not (cut := newest_round(agent.messages)):
         return
     summary, newest = summarise(agent, agent.messages[:cut], room), agent.messages[cut:]
-    earlier = [clip(text, 2000) for text in agent.requests[:-1][:1] + agent.requests[1:-1][-3:]]
-    latest = [text for text in agent.requests[-1:] if not any(text in text_of(m) for m in newest)]
-    parts = [f"<request>\n{text}\n</request>" for text in earlier + latest]
+    parts = [f"<request>\n{text}\n</request>" for text in requests_to_keep(agent, newest)]
     parts.append(f"<summary>\n{summary}\n</summary>")
     parts.append(f"<todos>\n{checklist(agent.todos)}\n</todos>" if agent.todos else "")
     agent.session.skills = SkillLoader(agent.session.skills.folders)
@@ -1210,11 +1218,13 @@ def prepare_context(agent: Agent) -> None:
     full = tokens > limit * FULL
     try:
         micro_compact(agent, at_least=limit * (FULL - WELL_UNDER if full else PAYS))
-        if full and count_tokens(agent) > limit * WELL_UNDER:
+        worth_it = estimate(agent.messages[1 : newest_round(agent.messages)]) > limit * STEP
+        if full and worth_it and count_tokens(agent) > limit * WELL_UNDER:
             full_compact(agent, room=limit * 2)  # characters, so about half of the limit
+        agent.compact_above = min(count_tokens(agent) + limit * STEP, limit * FULL)
     except (AgentError, OSError) as error:
         agent.show(f"Warning: compaction failed, and the history is kept. {error}")
-    agent.compact_above = count_tokens(agent) + limit * CHECK_EVERY
+        agent.compact_above = tokens + limit * STEP
 
 
 # ── The transcript ────────────────────────────────────────────────────────────────────────────────
