@@ -871,7 +871,7 @@ def unquote(value: Any) -> Any:
 
 
 def checklist(todos: list[Todo]) -> str:
-    return "\n".join(f"{BOXES[todo.status]} {todo.content}" for todo in todos)
+    return "\n".join(f"{BOXES[todo.status]} {one_line(todo.content, 500)}" for todo in todos)
 
 
 @tool
@@ -891,7 +891,7 @@ def todo_reminder(agent: Agent) -> str:
     finished = all(todo.status == "completed" for todo in agent.todos)
     if finished or agent.stale_rounds <= REMIND_AFTER_ROUNDS:
         return ""
-    agent.stale_rounds = 1
+    agent.stale_rounds = 1  # this round counts
     advice = "If this checklist is out of date, use todo_write."
     return f"<reminder>\n{advice}\n{checklist(agent.todos)}\n</reminder>"
 
