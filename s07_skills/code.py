@@ -989,9 +989,8 @@ def front_matter(path: Path) -> tuple[Json, str]:
         fields = yaml.load(quoted, yaml.BaseLoader)
     if not isinstance(fields or {}, dict):
         raise ValueError("its front matter is not a list of `key: value` lines")
-    return {key.lower(): value for key, value in (fields or {}).items()}, text[
-        match.end() :
-    ].strip()
+    body = text[match.end() :].strip()
+    return {key.lower(): value for key, value in (fields or {}).items()}, body
 
 
 @dataclass
