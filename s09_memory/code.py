@@ -1294,8 +1294,10 @@ def mend(messages: list[Json]) -> list[Json]:
     for entry in messages:
         missing, given = unanswered(mended), blocks_of(entry, "tool_result")
         paired = [each["tool_use_id"] for each in missing] == [r["tool_use_id"] for r in given]
-        mended += [] if paired else message("user", missing)
-        mended += [entry] if paired or not given else []
+        if not paired:
+            mended += message("user", missing)
+        if paired or not given:
+            mended.append(entry)
     lost = mended and mended[0]["role"] != "user"
     return message("user", "[The start of this conversation is lost.]" if lost else "") + mended
 

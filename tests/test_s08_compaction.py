@@ -115,3 +115,16 @@ def test_a_thousand_rounds_stay_under_the_limit(agent):
 def test_the_cache_pays_for_keeping_more_history(agent):
     figures = measure(agent.lesson)
     assert figures.read_share >= 0.9 and figures.billed <= 0.3 * figures.billed_when_clearing
+
+
+def test_a_request_is_kept_even_if_the_last_reply_quotes_it(agent):
+    rounds = [say("I will go on. " + "x" * 4000) + output(n, 1) for n in range(14)]
+    run = agent.run(*rounds, task="go on", summary=[SUMMARY], **SMALL)
+    assert "go on" in rewrites(run)[0].messages[0]["content"][0]["text"]
+
+
+def test_one_oversized_round_is_seen_whole_and_then_goes(agent):
+    big = output(1, 30_000) + output(2, 30_000)
+    run = agent.run(big, output(3), summary=[SUMMARY], env=SMALL["env"])
+    assert run.requests[1].prompt_tokens > LIMIT > run.requests[2].prompt_tokens
+    assert len(run.of("summary")) == 1
