@@ -1,0 +1,139 @@
+"""s15: schedules on disk, and turns that the clock starts."""
+
+import json
+import re
+import signal
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
+
+import pytest
+from harness import wait_until
+
+from oneloop.api import call, fail
+
+LOOK = call("glob", pattern="*")
+YEARLY = "0 0 1 1 *"
+BERLIN = ZoneInfo("Europe/Berlin")
+
+
+def schedule(cron, **more):
+    return call("schedule_cron", cron=cron, prompt="TICK", **more)
+
+
+def stored(agent):
+    return json.loads((agent.workspace / ".agent/cron.json").read_bytes())["jobs"]
+
+
+def overdue(agent, *jobs):
+    """Schedules whose machine has been off for ten years."""
+    base = {"id": "cron_old", "cron": YEARLY, "prompt": "TICK", "next_run": "2016-01-01T00:00:00Z"}
+    agent.write(".agent/cron.json", {"version": 1, "jobs": [base | job for job in jobs or [{}]]})
+
+
+def ticks(run):
+    return sum(request.new_text.count("[Scheduled] TICK") for request in run.requests)
+
+
+def test_a_schedule_outlives_the_process_and_can_be_cancelled(agent):
+    job_id = re.search(r"cron_\w+", agent.run(schedule(YEARLY)).results[0].text)[0]
+    cancel = call("cancel_cron", job_id=job_id)
+    run = agent.run(call("list_crons"), cancel, cancel, mode="default")
+    assert job_id in run.results[0].text and run.errors == [False, False, True]
+    assert stored(agent) == [] and not ticks(run)
+
+
+def test_scheduling_asks_permission(agent):
+    assert agent.run(schedule(YEARLY), mode="acceptEdits").errors == [True]
+
+
+def test_a_bad_or_impossible_expression_is_refused(agent, workspace):
+    bad = ["", "often", "* * * *", "61 * * * *", "0 0 30 2 *", "@daily", "*/0 * * * *"]
+    assert agent.run(*map(schedule, bad)).errors == [True] * len(bad)
+    assert not (workspace / ".agent/cron.json").exists()
+
+
+@pytest.mark.parametrize("recurring", [True, False])
+def test_missed_slots_become_one_run(agent, recurring):
+    overdue(agent, {"recurring": recurring})
+    assert ticks(agent.run(LOOK, LOOK)) == 1 and ticks(agent.run()) == 0
+    assert len(stored(agent)) == recurring
+
+
+def test_a_prompt_that_falls_due_during_work_comes_between_rounds(agent):
+    def keep_busy():
+        yield schedule("* * * * * *", recurring=False)
+        while stored(agent):
+            yield call("bash", command="sleep 0.1")
+
+    (request,) = [r for r in agent.run(script=keep_busy()).requests if "[Scheduled]" in r.new_text]
+    assert request.results and request.new_text.endswith("[Scheduled] TICK")
+
+
+def test_a_damaged_file_is_named_and_never_overwritten(agent):
+    path = agent.write(".agent/cron.json", '{"jobs": [')
+    run = agent.run(schedule(YEARLY))
+    assert "cron.json" in run.stderr and run.errors == [True] and path.read_text() == '{"jobs": ['
+
+
+def test_one_bad_entry_does_not_stop_the_others(agent):
+    overdue(agent, {"id": "cron_bad", "cron": "often"}, {})
+    run = agent.run()
+    assert ticks(run) == 1 and "cron_bad" in run.stderr
+
+
+def test_serving_survives_a_failed_run_and_ends_on_sigterm(agent):
+    overdue(agent, {"cron": "* * * * * *"})
+    run = agent.start(fail(400), "Second run.", task=None, args=["--serve"])
+    run.wait_for_requests(3)
+    assert run.finish(signal.SIGTERM).status == 0 and "Second run." in run.stdout
+
+
+def test_a_schedule_wakes_the_prompt_and_spares_the_line_being_typed(agent):
+    run = agent.terminal("Tock.", task=None)
+    run.screen.expect_exact(">")
+    run.screen.send("half#")
+    run.screen.expect_exact("#")
+    overdue(agent)
+    run.screen.expect_exact("Tock.")
+    run.screen.expect_exact("#")
+    run.type("\x7f done")
+    assert run.wait_for_requests(2).new_text == "half done"
+
+
+@pytest.mark.inside
+def test_two_agents_that_both_saw_a_slot_run_it_once(agent):
+    overdue(agent)
+    with agent.lead() as (_, one), agent.lead() as (_, two):
+        schedulers = [one.session.scheduler, two.session.scheduler]
+        wait_until(lambda: all(each.due for each in schedulers))
+        assert [each.claim() for each in schedulers] == [True, False]
+
+
+@pytest.mark.inside
+@pytest.mark.parametrize(
+    ("cron", "day", "expected"),
+    [
+        ("30 2 * * *", (3, 28), ["03:00 CEST"]),  # 02:30 does not exist that night
+        ("30 2 * * *", (10, 31), ["02:30 CEST"]),  # and on this one it comes twice
+        ("30 * * * *", (10, 31), ["01:30 CEST", "02:30 CEST", "02:30 CET", "03:30 CET"]),
+    ],
+)
+def test_daylight_saving(agent, cron, day, expected):
+    start, fired = datetime(2027, *day, 1, tzinfo=BERLIN), []
+    with agent.lead() as (lesson, lead):
+        scheduler = lead.session.scheduler
+        scheduler.clock = lambda: start
+        lesson.schedule_cron(lead, cron, "TICK")
+        for minutes in range(0, 220, 10):
+            now = (start.astimezone(UTC) + timedelta(minutes=minutes)).astimezone(BERLIN)
+            scheduler.clock = lambda now=now: now
+            for _ in range(3):  # several ticks in one slot
+                scheduler.due = {"look"}
+                fired += [f"{now:%H:%M %Z}"] * scheduler.claim()
+                scheduler.queue.clear()
+    assert fired == expected
+
+
+def test_the_next_run_is_in_local_time_with_that_days_offset(agent):
+    agent.run(schedule("0 9 1 1 *"), schedule("0 9 1 7 *"), env={"TZ": "Europe/Berlin"})
+    assert [job["next_run"][11:] for job in stored(agent)] == ["09:00:00+01:00", "09:00:00+02:00"]
