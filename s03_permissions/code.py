@@ -678,6 +678,7 @@ def save_rule(session: Session, rule: str) -> None:
 
 DEFAULT_MODEL = "claude-sonnet-5-6"
 MAX_TOKENS = 16_000
+USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
 ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
 CURES = {
     401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
@@ -718,6 +719,10 @@ def send(agent: Agent, request: Json) -> Json:
         raise AgentError(explain(error)) from error
     if getattr(reply, "content", None) is None:
         raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
+    if reply.stop_reason not in USABLE_STOPS:
+        raise AgentError(f"The model stopped ({reply.stop_reason}), so nothing was run.")
+    if reply.stop_reason == "max_tokens":
+        show("The reply was cut off at the length limit.")
     return dict(reply.to_dict())
 
 
@@ -725,6 +730,7 @@ def message(role: str, content: str | list[Json]) -> list[Json]:
     """One message or none, as the API refuses blank text, empty messages and stray bytes."""
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    # A round trip through UTF-8 turns what cannot be sent into question marks.
     blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
     return [{"role": role, "content": blocks}] if blocks else []
 
