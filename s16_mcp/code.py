@@ -2059,9 +2059,8 @@ BAD_STOPS: dict[str | None, tuple[str, Failure]] = {
     None: ("The reply broke off.", "transient"),
     "schema_enforcement_failed": ("The reply did not fit its schema.", "transient"),
     "model_context_window_exceeded": ("The reply ran out of context window.", "too_long"),
-    "refusal": ("The model refused this request.", "fatal"),
+    "refusal": ("The model refused this request (refusal).", "fatal"),
 }
-FINISHED, UNFINISHED = ("end_turn", "stop_sequence", "tool_use"), ("max_tokens", "pause_turn")
 
 
 class ModelError(AgentError):
@@ -2098,13 +2097,11 @@ def retry_delay(tries: int, first: float) -> float:
     return min(first * 2.0 ** (tries - 1), MAX_DELAY) * random.uniform(1, 1.25)
 
 
-def checked(reply: Json) -> Json:
-    if (reason := reply.get("stop_reason")) in FINISHED + UNFINISHED:
-        return reply
-    text, kind = BAD_STOPS.get(
-        reason, (f"The reply has an unknown stop reason: {reason}.", "fatal")
-    )
-    raise ModelError(f"{text} {(reply.get('stop_details') or {}).get('explanation') or ''}", kind)
+def bad_stop(reply: Json) -> ModelError:
+    reason = reply.get("stop_reason")
+    text, kind = BAD_STOPS.get(reason, (f"The reply has an unknown ending: {reason}.", "fatal"))
+    details = (reply.get("stop_details") or {}).get("explanation") or ""
+    return ModelError(f"{text} {details}".strip(), kind)
 
 
 @dataclass
@@ -2118,7 +2115,7 @@ def with_retry(agent: Agent, request: Json) -> Json:
     session, state = agent.session, RecoveryState()
     while True:
         try:
-            return checked(send(agent, request))
+            return send(agent, request)
         except ModelError as error:
             state.tries += 1
             state.overloads = state.overloads + 1 if error.kind == "overloaded" else 0
@@ -2187,7 +2184,7 @@ def recovering(call: Callable[[Agent], Json]) -> Callable[[Agent], Json]:
 def join_pieces(agent: Agent, reply: Json) -> Json:
     calls = blocks_of(reply, "tool_use")
     agent.answer = "" if calls else (agent.answer if agent.cuts else "") + text_of(reply)
-    agent.cuts = agent.cuts + 1 if reply["stop_reason"] in UNFINISHED else 0
+    agent.cuts = agent.cuts + 1 if reply["stop_reason"] in ("max_tokens", "pause_turn") else 0
     if agent.cuts > MAX_CONTINUATIONS:
         agent.cuts = 0
         if calls:
@@ -2662,7 +2659,7 @@ def send(agent: Agent, request: Json) -> Json:
     if getattr(reply, "content", None) is None:
         raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
     if reply.stop_reason not in USABLE_STOPS:
-        raise AgentError(f"The model stopped ({reply.stop_reason}), so nothing was run.")
+        raise bad_stop(reply.to_dict())
     if reply.stop_reason == "max_tokens":
         show("The reply was cut off at the length limit.")
     return dict(reply.to_dict())
