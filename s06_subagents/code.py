@@ -206,9 +206,11 @@ Handler = TypeVar("Handler", bound=Callable[..., str])
 
 def tool(handler: Handler) -> Handler:
     """Fill the three tables. The signature is the schema, and the docstring is for the model."""
-    name, fields = handler.__name__, Json()
+    name = handler.__name__
+    fields: Json = {}
     for each in list(inspect.signature(handler, eval_str=True).parameters.values())[1:]:
-        fields[each.name] = (each.annotation, ... if each.default is each.empty else each.default)
+        default = Field() if each.default is each.empty else each.default  # Field(): required
+        fields[each.name] = (each.annotation, default)
     inputs = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
     schema = inputs.model_json_schema()
     TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
@@ -289,7 +291,8 @@ def safe_path(agent: Agent, path: str) -> Path:
     """Resolve `..` and symlinks first, then compare whole folder names, never text."""
     target = (agent.workspace / path).resolve()
     # A loop of symlinks makes resolve() give up halfway, and then a second try gives another path.
-    if not target.is_relative_to(agent.workspace) or target != target.resolve():
+    inside = target.is_relative_to(agent.workspace) and target == target.resolve()
+    if not inside or path.startswith("~/"):
         raise ToolError(f"{path} is outside the workspace. Use a path under {agent.workspace}.")
     return target
 
@@ -394,7 +397,7 @@ def read_file(
             if page and (number == offset + limit or len(page) + len(line) > PAGE_CHARS):
                 return f"{page}[The file goes on. Continue with offset={number}.]"
             page += line
-    return page or f"[The file has no line {offset}.]"
+    return page or ("[The file is empty.]" if offset == 1 else f"[The file has no line {offset}.]")
 
 
 def bounded_lines(file: IO[str]) -> Iterator[str]:
@@ -410,6 +413,8 @@ def bounded_lines(file: IO[str]) -> Iterator[str]:
 @tool
 def write_file(agent: Agent, path: str, content: str) -> str:
     """Create a file, or replace all of it. To change a part, use edit_file."""
+    if path.endswith("/"):
+        raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
     write_atomic(safe_path(agent, path), content)
     return f"Wrote {len(content):,} characters to {path}."
 
@@ -428,7 +433,8 @@ def edit_file(
 def glob(agent: Agent, pattern: str) -> str:
     """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
     inside = safe_path(agent, pattern).relative_to(agent.workspace)
-    spec = pathspec.GitIgnoreSpec.from_lines([f"/{inside}" if "/" in pattern else pattern])
+    patterns = expand_braces(f"/{inside}" if "/" in pattern else pattern)
+    spec = pathspec.PathSpec.from_lines("gitignore", islice(patterns, 100))
     names = (relative(agent, file) for file in project_files(agent.workspace))
     matches = filter(spec.match_file, names)
     return first_matches(name for name in matches if visible(agent, agent.workspace / name))
@@ -445,6 +451,14 @@ def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     return first_matches(search(agent, pattern, [target]))
 
 
+def expand_braces(pattern: str) -> Iterator[str]:
+    if not (match := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
+        yield pattern
+        return
+    for choice in match[1].split(","):
+        yield from expand_braces(pattern.replace(match[0], choice, 1))
+
+
 def relative(agent: Agent, path: Path) -> str:
     return os.path.relpath(path, agent.workspace)
 
@@ -452,7 +466,9 @@ def relative(agent: Agent, path: Path) -> str:
 def search(agent: Agent, pattern: str, files: Iterable[Path]) -> Iterator[str]:
     regex = re.compile(pattern)
     for file in files:
-        with suppress(ToolError, OSError):  # binary, huge or unreadable
+        if file.stat().st_size > MAX_FILE_BYTES:
+            yield f"[{relative(agent, file)} is too large to search. Use bash.]"
+        with suppress(ToolError, OSError):  # binary, too large or unreadable
             for number, line in enumerate(read_exact(file).split("\n"), 1):
                 if match := regex.search(line := line.strip("\r\ufeff")):
                     start = max(0, match.start() - 150)  # a minified line would fill the result
