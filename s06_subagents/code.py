@@ -487,7 +487,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 class FileModel(BaseModel):
-    """The shape of a file that people write by hand, so its keys may be in any letter case."""
+    """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
 
     model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
 
@@ -496,8 +496,10 @@ class FileModel(BaseModel):
     def match_keys(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        names = {name.lower(): name for name in cls.model_fields}
-        return {names.get(str(key).lower(), key): value for key, value in data.items()}
+        names = {name.lower().replace("_", ""): name for name in cls.model_fields}
+        data = {names.get(key.lower().replace("_", ""), key): data[key] for key in data}
+        nulls = {name for name in names.values() if data.get(name) is None}  # they mean: not set
+        return {key: value for key, value in data.items() if key not in nulls}
 
 
 class Permissions(FileModel):
@@ -555,6 +557,8 @@ def settings_files(session: Session) -> list[Path]:
 
 # The whole grammar that we understand: plain words, quotes with nothing live inside, operators.
 ATOM = r"""(?:[\w@%+=:,./*?~-]|'[^']*'|"[^"$`\\]*")"""
+ROUGH_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
+REDIRECTION = re.compile(r"\d?[<>]+&? *[\w./-]*")
 WRAPPER = re.compile(
     r"\w+=.*|-.*|\d.*|!|if|then|elif|else|do|while|until|time|timeout|nice|nohup|stdbuf|command"
     r"|xargs|env|exec|eval|sudo|bash|sh"
@@ -572,12 +576,11 @@ def split_command(command: str) -> list[str]:
 def suspects(command: str) -> Iterator[str]:
     """Everything that a line might run. A wrong guess is cheap here: it only makes a refusal."""
     yield command.strip()
-    rough = re.sub(r"\\\n|\d?[<>]+&? *[\w./-]*", "", command)  # without redirections
-    for part in split_command(command) or re.split(r"[;&|\n(){}`]", rough):
+    rough_parts = re.split(r"[;&|\n(){}`]", REDIRECTION.sub("", command.replace("\\\n", "")))
+    for part in split_command(command) or rough_parts:
         yield part.strip()
-        quoted = re.findall(r"""(?:'[^']*'|"[^"]*"|\S)+""", part)
-        words = [re.sub(r"""['"\\]""", "", word) for word in quoted]
-        for start, word in enumerate(words[:20]):
+        words = [re.sub(r"""['"\\]""", "", word) for word in ROUGH_WORD.findall(part)]  # unquoted
+        for start, word in enumerate(words[:20]):  # peel off wrappers, but never for long
             yield " ".join(words[start:])
             yield " ".join([program := os.path.basename(word), *words[start + 1 :]])
             if not (WRAPPER.fullmatch(word) or WRAPPER.fullmatch(program)):
@@ -691,8 +694,9 @@ def preview(agent: Agent, name: str, inputs: Json) -> str:
     else:
         old, new = path.read_text("utf-8", "replace") if path.is_file() else "", inputs["content"]
     label = relative(agent, path)
-    lines = (re.split(r"\r?\n", text.removesuffix("\n")) if text else [] for text in (old, new))
-    return "\n".join(difflib.unified_diff(next(lines), next(lines), label, label, lineterm=""))
+    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
+    diff = difflib.unified_diff(before, after, label, label)
+    return "\n".join(line.removesuffix("\n").removesuffix("\r") for line in diff)
 
 
 def rule_for(agent: Agent, name: str, inputs: Json) -> str:
