@@ -762,6 +762,8 @@ Event = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse",
 MAX_ENV_BYTES = 100_000  # Linux refuses to start a program if one variable passes 128 KB
 MAX_NOTE_CHARS = 10_000
 MAX_OBJECTIONS = 8
+# Python and the shell also exit 2, when the hook's script is missing or does not parse.
+NEVER_STARTED = re.compile(r"python[\d.]*: can't open file|: line \d+: syntax error|sh: 0: ")
 
 
 class PromptBlocked(AgentError):
@@ -778,7 +780,8 @@ class Hook(FileModel, extra="forbid"):
         if self.matcher.strip() in ("", "*"):
             return True
         if re.fullmatch(r"[\w\s|,-]+", self.matcher):
-            return name.lower() in re.split(r"[\s|,]+", self.matcher.lower())
+            words = re.split(r"[\s|,]+", self.matcher.lower())
+            return any(name.lower() == word or name in RULE_NAMES.get(word, ()) for word in words)
         return bool(re.search(self.matcher, name))
 
     @field_validator("matcher")
@@ -845,11 +848,11 @@ def judge_hook(agent: Agent, name: Event, hook: Hook, status: int, out: str, err
     if status == 0 and name in ("SessionStart", "UserPromptSubmit"):
         agent.hook_notes.append(out)
     elif status == 1:
-        return err or f"{label} gave no reason."
-    elif status == 2:
+        return err or out or f"{label} gave no reason."
+    elif status == 2 and not NEVER_STARTED.search(err):
         agent.hook_notes.append(err)
-        if name == "PreToolUse":
-            agent.show(f"Warning: {label} exited 2, so the call runs. In .hooks.json, 1 blocks.")
+        if name in ("PreToolUse", "Stop"):
+            agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(err)}")
     elif status != 0 and name == "PreToolUse":  # a broken guard must not be an open door
         return f"{label} failed: {err or f'exit status {status}'}"
     elif status != 0:
