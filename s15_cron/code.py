@@ -1255,6 +1255,7 @@ def full_compact(agent: Agent, room: int) -> None:
     parts = [f"<request>\n{text}\n</request>" for text in requests_to_keep(agent, newest)]
     parts.append(f"<summary>\n{summary}\n</summary>")
     parts.append(f"<todos>\n{checklist(agent.todos)}\n</todos>" if agent.todos else "")
+    parts += [f"You have claimed {task_id}." for task_id in sorted(agent.claims)]
     agent.session.skills = SkillLoader(agent.session.skills.folders)
     agent.system = system_prompt(agent)  # the cache is lost anyway, so this is free
     rewrite_history(agent, message("user", "\n".join(parts)) + newest)
@@ -1515,7 +1516,7 @@ def save_task(agent: Agent, item: Task) -> None:
 def load_tasks(agent: Agent) -> tuple[dict[str, Task], list[str]]:
     """Every task that can be read, and what is wrong with the others. task_2 precedes task_10."""
     tasks, problems = {}, []
-    names = [path.stem for path in (agent.session.root / ".tasks").glob("task_*.json")]
+    names = [path.stem for path in (agent.session.root / ".tasks").glob("*.json")]
     for name in sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name)):
         try:
             tasks[name] = load_task(agent, name)
@@ -1550,7 +1551,7 @@ def create_task(
     subject: Annotated[str, Field(pattern=r"\S")],
     description: str = "",
     id: TaskId | None = None,
-    blockedBy: tuple[TaskId, ...] = (),
+    blockedBy: Annotated[list[TaskId] | None, BeforeValidator(unquote)] = None,
 ) -> str:
     """Add a task to the shared board. Choose its id if later tasks will be blocked by it."""
     with folder_lock(agent.session, ".tasks"):
@@ -1558,7 +1559,7 @@ def create_task(
         id = id or next(name for name in names if not task_path(agent, name).exists())
         if task_path(agent, id).exists():
             raise ToolError(f"{id} exists already. Choose another id.")
-        item = Task(id=id, subject=subject, description=description, blockedBy=list(blockedBy))
+        item = Task(id=id, subject=subject, description=description, blockedBy=blockedBy or [])
         check_blockers(agent, item)
         save_task(agent, item)
     return f"Created {id}."
@@ -1599,7 +1600,7 @@ def complete_task(agent: Agent, task_id: TaskId) -> str:
     with folder_lock(agent.session, ".tasks"):
         item, (tasks, _) = load_task(agent, task_id), load_tasks(agent)
         if (item.status, item.owner) != ("in_progress", agent.name) or waits_for(item, tasks):
-            raise ToolError(f"{task_id} is not yours to complete ({item.status}). Claim it first.")
+            raise ToolError(f"{task_id} is not yours to complete ({item.status}). See list_tasks.")
         item.status, tasks[task_id] = "completed", item
         save_task(agent, item)
     agent.claims.discard(task_id)
@@ -1614,6 +1615,9 @@ def release_task(agent: Agent, task_id: TaskId) -> str:
     """Put a claimed task back: one of yours, or one whose owner is gone."""
     with folder_lock(agent.session, ".tasks"):
         item = load_task(agent, task_id)
+        if task_id in agent.claims and (item.status, item.owner) != ("in_progress", agent.name):
+            agent.claims.discard(task_id)  # someone took it from us, and their claim stands
+            return f"{task_id} was no longer yours."
         if item.status == "completed" or not (item.owner or item.status == "in_progress"):
             raise ToolError(f"{task_id} is {item.status}, so there is no claim to release.")
         if any(task_id in mate.claims for mate in teammates(agent) if mate is not agent):
