@@ -1575,7 +1575,7 @@ def release_task(agent: Agent, task_id: TaskId) -> str:
         item = load_task(agent, task_id)
         if task_id in agent.claims and (item.status, item.owner) != ("in_progress", agent.name):
             agent.claims.discard(task_id)  # someone took it from us, and their claim stands
-            return f"{task_id} was no longer yours."
+            return f"{task_id} was no longer yours.{leave(agent, task_id)}"
         if item.status == "completed" or not (item.owner or item.status == "in_progress"):
             raise ToolError(f"{task_id} is {item.status}, so there is no claim to release.")
         item.status, item.owner = "pending", None
@@ -1647,8 +1647,11 @@ def leave(agent: Agent, task_id: str) -> str:
 
 def resume_claims(lead: Agent) -> None:
     """The model believes that it is still in its worktree, so make that true."""
+    history = json.dumps(lead.messages)  # every process calls its lead "lead"
     for item in load_tasks(lead)[0].values():
-        if (item.status, item.owner) == ("in_progress", lead.name):
+        held = (item.status, item.owner) == ("in_progress", lead.name)
+        if held and re.search(rf"{item.id}(?![\w-])", history):
+            lead.claims.add(item.id)
             with suppress(ToolError):
                 check_can_enter(lead, item)
                 enter(lead, item)
