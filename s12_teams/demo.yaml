@@ -51,6 +51,7 @@ scripts:
       - expect: [Claimed task_1, .worktrees/slug]
         note: Nobody told the harness to. It claimed the next task for her, and moved her to its worktree.
         calls:
+          - send_message: {to: bob, content: I have task_1.}
           - write_file: {path: slug.py, content: "def slug(text):\n    return '-'.join(text.lower().split())\n"}
           - bash: {command: git add slug.py && git commit -qm "Add slug"}
       - after: [Please finish]
@@ -80,7 +81,8 @@ scripts:
           - send_message: {to: lead, content: I have task_2.}
           - write_file: {path: count.py, content: "def word_count(text):\n    return len(text.split())\n"}
           - bash: {command: git add count.py && git commit -qm "Add word_count"}
-          - complete_task: {task_id: task_2}
+      - after: [I have task_1]
+        calls: [{complete_task: {task_id: task_2}}]
       - expect_error: false
         say: word_count() is committed.
 check: python test_text.py && test -z "$(git status --porcelain)" && ! grep -L completed .tasks/task_*.json | grep .

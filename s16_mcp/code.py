@@ -310,9 +310,10 @@ def run_tool(agent: Agent, call: Json) -> Json:
     agent.call = call
     try:
         inputs = validate(agent, call)
-        check_plan(agent, call["name"])
+        check_teammate(agent, call["name"])
         pre_tool_hooks(agent, call)
         check_permission(agent, call["name"], inputs)
+        check_teammate(agent, call["name"])  # again: hooks and questions take time
     except Exception as refusal:
         agent.refused.append(call)
         return tool_result(call, report(agent, refusal) + take_notes(agent), failed=True)
@@ -1869,7 +1870,8 @@ def ask_for_plan(mate: Teammate) -> str:
     return f"Until the lead approves a plan you can only read and talk. submit_plan: {request.id}"
 
 
-def check_plan(agent: Agent, name: str) -> None:
+def check_teammate(agent: Agent, name: str) -> None:
+    """The plan gate. It also stops a thread that the exit has left behind."""
     if EXITING.is_set():
         raise ToolError("Not run: the agent is exiting.")
     if isinstance(agent, Teammate) and agent.request and name not in WITHOUT_A_PLAN:
@@ -1954,7 +1956,9 @@ def has_news(agent: Agent) -> bool:
 
 def startable(mate: Teammate) -> list[str]:
     """The tasks that this teammate could claim now."""
-    tasks = {} if mate.request or mate.claims or mate.jobs else load_tasks(mate)[0]
+    with PROTOCOL_LOCK:  # so that an open gate is never seen before the letter that opens it
+        free = not mate.request and decide(mate, "claim_task", {}) == "allow"
+    tasks = load_tasks(mate)[0] if free and not mate.claims and not mate.jobs else {}
     found = []
     for item in tasks.values():
         if can_start(item, tasks) and (item.owner or mate.name) == mate.name:
@@ -1968,7 +1972,8 @@ def claim_next(mate: Teammate) -> bool:
     for task_id in startable(mate):
         mate.working = True  # before the task goes, or the lead could see neither and exit
         with suppress(ToolError):  # someone else was quicker
-            mate.requests.append(f"{claim_task(mate, task_id)}\nDo it, then use complete_task.")
+            claimed = claim_task(mate, task_id)
+            mate.requests.append(f"{claimed}\nDo it, then use complete_task.")
             mate.add("user", mate.requests[-1])
             mate.tried.add(task_id)
             return True
@@ -1993,7 +1998,8 @@ def run_teammate(mate: Teammate) -> None:
         while True:
             answer = agent_loop(mate)
             if not (mate.request and mate.request.type == "review"):  # its plan was its report
-                post(mate, "lead", answer or "(I have nothing to report.)")
+                held = "".join(f"\n[I still hold {task_id}.]" for task_id in sorted(mate.claims))
+                post(mate, "lead", (answer or "(I have nothing to report.)") + held)
             wait_for_work(mate)
     except Exception as error:  # whatever ends it, the lead must hear
         freed = ", ".join(release_claims(mate)) or "none"
@@ -2038,10 +2044,12 @@ def spawn_teammate(
     tools += [each for each in TOOLS if each["name"] == "submit_plan"]
     mate = Teammate(name, agent.session, agent.session.root, tools, indent=f"    [{name}] ")
     mate.role = f"You are {name}, on a team. When you end a turn, your words go to the lead."
-    mate.system, request = system_prompt(mate), ask_for_plan(mate) if require_plan else ""
+    mate.system = system_prompt(mate)
+    request = ask_for_plan(mate) if require_plan else ""
     mate.requests.append(f"{prompt}\n\n{request}".strip() or "Wait for work.")
     mate.add("user", mate.requests[0])
-    mate.thread, team[name] = threading.Thread(target=run_teammate, args=[mate], daemon=True), mate
+    mate.thread = threading.Thread(target=run_teammate, args=[mate], daemon=True)
+    team[name] = mate
     mate.thread.start()
     return f"Started {name}. Its mail will wake you, so end your turn rather than wait."
 
@@ -2762,20 +2770,25 @@ class Keyboard:
         self.draft: Any = ""
 
     async def watch(self, wake: Callable[[], bool]) -> None:
-        while not wake():
+        text, quiet_from = self.prompt.default_buffer.text, 0.0
+        while time.monotonic() < quiet_from or not wake():
             await asyncio.sleep(POLL_SECONDS)
+            if text != (text := self.prompt.default_buffer.text):
+                quiet_from = time.monotonic() + 2  # or the next keys could answer a question
         if not (app := self.prompt.app).is_done:
             self.draft, app.erase_when_done = app.current_buffer.document, True
             app.exit(result="")
 
     def read(self, wake: Callable[[], bool]) -> str:
+        from prompt_toolkit.application import create_app_session
         from prompt_toolkit.patch_stdout import patch_stdout
 
         def start() -> None:
             self.prompt.app.create_background_task(self.watch(wake))
 
         draft, self.draft, self.prompt.app.erase_when_done = self.draft, "", False
-        with patch_stdout(raw=True):  # other threads print above the line, not through it
+        # Other threads now print above the line, not through it.
+        with create_app_session(output=self.prompt.output), patch_stdout(raw=True):
             return self.prompt.prompt([("ansicyan", "> ")], default=draft, pre_run=start)
 
 

@@ -267,3 +267,12 @@ def test_breakpoint_works_although_the_file_is_named_code(agent):
         agent.command, input=typed, env=agent.environment(), capture_output=True, text=True
     )
     assert "INTERACTIVECONSOLE" in done.stdout and done.returncode == 0
+
+
+def test_a_refusal_runs_nothing_and_is_not_a_success(agent, workspace):
+    assert "refusal" in agent.run(bash("touch ran").but(stop_reason="refusal"), status=1).stderr
+    assert not (workspace / "ran").exists()
+
+
+def test_the_user_is_told_when_an_answer_is_cut_off(agent):
+    assert "cut off" in agent.run(say("Half an ans", stop_reason="max_tokens")).stderr

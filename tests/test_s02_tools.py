@@ -160,6 +160,7 @@ def test_a_file_too_large_to_edit_is_refused(agent):
     path = agent.write("big.txt", "needle\n" + "x" * 10_000_000)
     assert agent.run(edit("big.txt", "needle", "pin")).errors == [True]
     assert path.read_text().startswith("needle")
+    assert "big.txt is too large" in agent.run(call("grep", pattern="needle")).results[0].text
 
 
 def test_any_bytes_in_a_file_or_its_name_can_be_sent(agent):
@@ -191,11 +192,12 @@ def test_glob_and_grep_skip_what_git_ignores(agent, repository):
         ("*.py", "a.py src/b.py"),
         ("./*.py", "a.py"),
         ("src/*.py", "src/b.py"),
+        ("**/*.{py,txt}", "a.py c.txt src/b.py"),
         ("{}/src/*", "src/b.py"),
     ],
 )
 def test_glob_patterns(agent, workspace, pattern, found):
-    for name in ("a.py", "src/b.py", "c.txt"):
+    for name in ("a.py", "src/b.py", "c.txt", "src/deep/d.md"):
         agent.write(name, "")
     run = agent.run(call("glob", pattern=pattern.format(workspace)))
     assert run.results[0].text.split() == found.split()
@@ -218,3 +220,9 @@ def test_a_write_that_was_cut_off_never_runs(agent):
 
 def test_a_call_can_set_its_own_timeout(agent):
     assert "timed out" in agent.run(call("bash", command="sleep 999", timeout=0.1)).results[0].text
+
+
+@pytest.mark.parametrize("path", ["~/notes.txt", "new/"])
+def test_a_path_that_would_make_an_odd_file_is_refused(agent, workspace, path):
+    assert agent.run(call("write_file", path=path, content="")).errors == [True]
+    assert not list(workspace.glob("[~n]*"))

@@ -47,6 +47,7 @@ def test_the_environment_describes_the_call_and_holds_no_key(agent, workspace):
         ("", "bash write_file glob"),
         ("write_file|glob", "write_file glob"),
         ("Bash", "bash"),
+        ("Edit|Write", "write_file"),
         ("file", ""),
         ("^w.*", "write_file"),
     ],
@@ -110,10 +111,17 @@ def test_the_model_hears_from_a_hook_after_a_long_result(agent, status):
 
 @pytest.mark.parametrize(
     ("command", "why"),
-    [("sleep 999", "timed out"), ("./gone.sh", "gone.sh"), ("kill -9 $$", "-9"), ("yes >&2", "")],
+    [
+        ("sleep 999", "timed out"),
+        ("./gone.sh", "gone.sh"),
+        ("python -IS gone.py", "gone.py"),
+        ("if", "syntax"),
+        ("kill -9 $$", "-9"),
+        ("yes >&2", ""),
+    ],
 )
 def test_a_broken_guard_blocks(agent, workspace, command, why):
-    hook(agent, "PreToolUse", command, timeout=0.5)
+    hook(agent, "PreToolUse", command, timeout=0.5 if why == "timed out" else 60)
     run = agent.run(TOUCH)
     assert run.errors == [True] and why in run.results[0].text
     assert not (workspace / "ran").exists()
@@ -190,3 +198,8 @@ def test_the_monitor_warns_and_escalates_once_each(monitor):
 def test_the_monitor_knows_claude_codes_names_and_keeps_conversations_apart(monitor):
     assert monitor(["Read"] * 7 + ["Edit"] + ["Grep"] * 7) == []
     assert monitor(["Read"] * 8 + ["Edit"] + ["Read"] * 8, "../two") == [8]
+
+
+def test_a_stop_hook_may_give_its_reason_on_stdout(agent):
+    hook(agent, "Stop", "test -e ran || { echo 1 test failed; exit 1; }")
+    assert "1 test failed" in agent.run("Too early.", TOUCH).requests[1].new_text

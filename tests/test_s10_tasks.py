@@ -150,3 +150,11 @@ def test_eight_processes_race_to_claim_and_to_create(agent):
         json.loads(path.read_text())["id"] for path in agent.workspace.glob(".tasks/task_[0-9]*")
     }
     assert len(made) == 40
+
+
+def test_other_spellings_in_a_handwritten_file_still_block(agent):
+    task = {"id": "task_a", "subject": "x", "description": None, "blocked_by": ["task_b"]}
+    agent.write(".tasks/task_a.json", task)
+    agent.write(".tasks/login.json", task)
+    text = agent.run(LIST).results[0].text
+    assert "waits for task_b" in text and "login.json" in text

@@ -152,3 +152,19 @@ def test_a_worktree_deleted_by_hand_can_be_unbound(agent, tree):
     agent.run(CREATE)
     shutil.rmtree(tree)
     assert agent.run(claim("task_a"), REMOVE, claim("task_a")).errors == [True, False, False]
+
+
+def test_another_conversation_does_not_resume_into_the_worktree(agent, workspace, tree):
+    agent.run(CREATE + claim("task_a"))
+    agent.run()
+    agent.run(WRITE, args=["--continue"])
+    assert (workspace / "new.txt").exists()
+
+
+def test_an_agent_whose_claim_was_taken_can_leave(agent, workspace, tree):
+    def stolen(request):
+        agent.add_task("task_a", status="in_progress", owner="ada", worktree="fix")
+        return call("release_task", task_id="task_a") + WRITE
+
+    agent.run(CREATE + claim("task_a"), stolen)
+    assert (workspace / "new.txt").exists() and agent.task("task_a")["owner"] == "ada"

@@ -211,3 +211,31 @@ def test_teammates_questions_come_labelled_and_one_at_a_time(agent, workspace):
         run.type("y" if name == "ada" else "n")
     run.screen.expect(pexpect.EOF)
     assert (workspace / "ada").exists() and not (workspace / "bob").exists()
+
+
+def test_a_gate_that_closes_during_a_hook_still_stops_the_call(agent, workspace):
+    slow = {
+        "matcher": "write_file",
+        "command": "touch begun; until test -e go; do sleep 0.01; done",
+    }
+    agent.write(".hooks.json", {"hooks": {"PreToolUse": [slow]}})
+
+    def close_gate(request):
+        wait_until((workspace / "begun").exists)
+        return call("request_plan", teammate="ada", task="Wait.") + call("bash", command="touch go")
+
+    agent.run(
+        spawn("ada"), close_gate, scripts={"ADA": [call("write_file", path="ran", content="")]}
+    )
+    assert not (workspace / "ran").exists()
+
+
+def test_a_deny_rule_also_stops_the_automatic_claim(agent):
+    agent.add_task("task_a")
+    agent.write(".claude/settings.json", {"permissions": {"deny": ["claim_task"]}})
+    assert len(agent.run(spawn("ada"), scripts={"ADA": []}).of("ADA")) == 1
+
+
+def test_the_lead_hears_of_a_task_left_unfinished(agent):
+    agent.add_task("task_a")
+    assert agent.run(spawn("ada"), scripts={"ADA": []}).ever_sent("still hold task_a")
