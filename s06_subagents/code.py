@@ -637,6 +637,10 @@ MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
 HARMLESS = set(READERS)  # later lessons add the agent's own bookkeeping tools
 
 
+class Denied(ToolError):
+    """The call made sense, but a rule, a mode or a person said no."""
+
+
 def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
     """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
     mode, harmless = agent.session.mode, name in HARMLESS
@@ -655,14 +659,14 @@ def check_permission(agent: Agent, name: str, inputs: Json) -> None:
     verdict = decide(agent, name, inputs)
     if verdict == "deny":
         cause = "plan mode, which only reads" if agent.session.mode == "plan" else "a deny rule"
-        raise ToolError(f"Permission denied by {cause}. Do not work around it: tell the user.")
+        raise Denied(f"Permission denied by {cause}. Do not work around it: tell the user.")
     if verdict == "ask":
         ask_permission(agent, name, inputs)
 
 
 def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
     if not sys.stdin.isatty():
-        raise ToolError("Permission denied: nobody is here to ask. The user can add an allow rule.")
+        raise Denied("Permission denied: nobody is here to ask. The user can add an allow rule.")
     rule = "" if covered(agent, "ask", name, inputs) else rule_for(agent, name, inputs)
     choices = "y: yes / n [reason]: no" + (f" / a: always allow {one_line(rule)}" if rule else "")
     answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
@@ -670,7 +674,7 @@ def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
         save_rule(agent.session, rule)
     elif answer.lower() not in ("y", "yes"):
         reason = re.sub(r"(?i)^no?\b[\s,.:]*", "", answer) or "none given"
-        raise ToolError(f"Permission denied by the user. Reason: {reason}")
+        raise Denied(f"Permission denied by the user. Reason: {reason}")
 
 
 def ask_user(agent: Agent, question: str) -> str:
