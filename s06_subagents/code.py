@@ -850,7 +850,7 @@ def prompt_hooks(agent: Agent, prompt: str) -> str:
 
 def pre_tool_hooks(agent: Agent, call: Json) -> None:
     if reason := run_hooks(agent, "PreToolUse", **call_fields(call)):
-        raise ToolError(f"Blocked by a hook: {reason}")
+        raise Denied(f"Blocked by a hook: {reason}")
 
 
 def post_tool_hooks(agent: Agent, call: Json, text: str, failed: bool) -> str:
