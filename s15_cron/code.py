@@ -1309,7 +1309,7 @@ def append_line(path: Path, value: Json) -> None:
             torn = file.tell() and os.pread(file.fileno(), 1, file.tell() - 1) != b"\n"
             file.write(b"\n" + data if torn else data)
     except OSError as error:
-        raise AgentError(f"Cannot save {path}: {error.strerror}.") from error
+        raise OSError(f"Cannot save {path}: {error.strerror}.") from error
 
 
 class Transcript:
