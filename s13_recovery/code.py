@@ -2034,9 +2034,11 @@ def relay_question(mate: Teammate, question: str) -> str:
 
 def answer_questions(agent: Agent) -> None:
     while not isinstance(agent, Teammate) and agent.session.questions:
-        question, answer = agent.session.questions[0]
-        answer.put(ask_user(agent, question))
-        agent.session.questions.popleft()
+        question, answer = agent.session.questions.popleft()
+        try:
+            answer.put(ask_user(agent, question))
+        except KeyboardInterrupt:
+            answer.put("no")
 
 
 def others_working(agent: Agent) -> bool:
