@@ -94,7 +94,7 @@ def test_long_output_keeps_both_ends_and_says_so(agent):
 
 def test_endless_output_is_stopped(agent):
     result = agent.run(bash("yes")).results[0]
-    assert result.is_error and result.text.startswith("y\ny\n") and len(result.text) <= 50_000
+    assert result.is_error and "y\ny\n" in result.text and len(result.text) <= 50_000
 
 
 def test_a_timeout_ends_every_child_and_keeps_the_output(agent):

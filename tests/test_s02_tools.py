@@ -199,7 +199,7 @@ def test_glob_and_grep_skip_what_git_ignores(agent, repository):
 def test_glob_patterns(agent, workspace, pattern, found):
     for name in ("a.py", "src/b.py", "c.txt", "src/deep/d.md"):
         agent.write(name, "")
-    run = agent.run(call("glob", pattern=pattern.format(workspace)))
+    run = agent.run(call("glob", pattern=pattern.replace("{}", str(workspace))))
     assert run.results[0].text.split() == found.split()
 
 

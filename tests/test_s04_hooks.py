@@ -116,6 +116,7 @@ def test_the_model_hears_from_a_hook_after_a_long_result(agent, status):
         ("./gone.sh", "gone.sh"),
         ("python -IS gone.py", "gone.py"),
         ("if", "syntax"),
+        ("sh -c if", "yntax"),
         ("kill -9 $$", "-9"),
         ("yes >&2", ""),
     ],

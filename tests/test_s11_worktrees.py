@@ -156,7 +156,7 @@ def test_a_worktree_deleted_by_hand_can_be_unbound(agent, tree):
 
 def test_another_conversation_does_not_resume_into_the_worktree(agent, workspace, tree):
     agent.run(CREATE + claim("task_a"))
-    agent.run()
+    agent.run(call("list_tasks"))
     agent.run(WRITE, args=["--continue"])
     assert (workspace / "new.txt").exists()
 

@@ -46,6 +46,11 @@ def test_scheduling_asks_permission(agent):
     assert agent.run(schedule(YEARLY), mode="acceptEdits").errors == [True]
 
 
+def test_plan_mode_cancels_nothing(agent):
+    overdue(agent)
+    assert agent.run(call("cancel_cron", job_id="cron_old"), mode="plan").errors == [True]
+
+
 def test_a_bad_or_impossible_expression_is_refused(agent, workspace):
     bad = ["", "often", "* * * *", "61 * * * *", "0 0 30 2 *", "@daily", "*/0 * * * *"]
     assert agent.run(*map(schedule, bad)).errors == [True] * len(bad)

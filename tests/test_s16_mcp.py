@@ -132,6 +132,7 @@ def test_variables_expand_but_never_to_the_key(agent):
         ({}, [True, True]),
         ({"allow": ["mcp__od"]}, [True, True]),
         ({"allow": ["mcp__odd__flood"]}, [False, True]),
+        ({"allow": ["mcp__odd"], "deny": ["mcp__odd__a_b(x)"]}, [False, True]),
         ({"allow": ["mcp__odd__*"]}, [False, False]),
         ({"allow": ["mcp__odd"], "deny": ["mcp__odd__a.b"]}, [False, True]),
     ],
@@ -156,6 +157,14 @@ def test_servers_end_on_sigterm(agent, odd):
     run.wait_for_requests(1)
     run.finish(signal.SIGTERM)
     wait_until(lambda: not agent.processes())
+
+
+def test_what_other_clients_write_is_understood_or_named(agent, workspace):
+    off = {"command": "touch", "args": ["ran"], "env": {"PORT": 8080}, "disabled": True}
+    agent.write(".mcp.json", {"mcpServers": {"off": off}})
+    agent.run()
+    agent.write(".mcp.json", {"servers": {}})
+    assert "mcpServers" in agent.run().stderr and not (workspace / "ran").exists()
 
 
 def test_a_broken_file_is_named(agent):

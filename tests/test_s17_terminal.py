@@ -1,0 +1,123 @@
+"""s17 on a real pseudo-terminal."""
+
+import re
+import threading
+
+import pexpect
+from harness import PATIENCE
+
+from oneloop.api import call
+
+TOUCH = call("bash", command="touch ran")
+
+
+def shown(run):
+    return run.screen.logfile_read.getvalue()
+
+
+def enter(run, keys, answer):
+    run.screen.expect_exact("context")
+    run.screen.expect_exact(">")
+    run.type(keys)
+    run.screen.expect_exact(answer)
+    run.screen.expect_exact("\x1b[?2004h")  # the prompt is back, and takes pasted text
+
+
+def leave(run):
+    run.screen.expect_exact(">")
+    run.type("/exit")
+    run.screen.expect(pexpect.EOF)
+    assert run.screen.wait() == 0 and "Traceback" not in shown(run) and not run.api.problems
+
+
+def test_a_turn_shows_markdown_diffs_todos_and_hostile_text_as_text(agent):
+    agent.write("a.py", "old\n")
+    plan = call("todo_write", todos=[{"content": "[/bold] step", "status": "pending"}])
+    edit = call("edit_file", path="a.py", old_text="old", new_text="new")
+    answer = "**strong** [/bold] <script>x</script> \x1b]0;title\x07\n\n<div>\nEND"
+    run = agent.terminal(plan + edit, answer, task=None, mode="acceptEdits")
+    enter(run, "go", "END")
+    leave(run)
+    text = shown(run)
+    assert "\x1b[1mstrong" in text and "**strong**" not in text and "\x1b]0;" not in text
+    assert all(part in text for part in ("[ ] [/bold] step", "<script>x</script>", "<div>"))
+    assert re.search(r"\x1b\[31m *-old", text) and re.search(r"\x1b\[32m *\+new", text)
+    assert re.search(r"claude-sonnet-5-6 \| acceptEdits \| context \d+% \| \$0\.0*[1-9]", text)
+
+
+def test_the_spinner_turns_while_the_model_thinks_and_no_color_is_honoured(agent):
+    seen = threading.Event()
+    slow = [lambda request: seen.wait(PATIENCE) and call("write_file", path="a", content="x\n")]
+    run = agent.terminal(*slow, "# Title\n```python\nx = 1\n```", env={"NO_COLOR": "1"})
+    run.screen.expect("[\u2800-\u28ff]")
+    seen.set()
+    run.screen.expect(pexpect.EOF)
+    assert "Title" in shown(run) and not re.search(r"\x1b\[(\d+;)*(3\d|4\d|9\d)[;m]", shown(run))
+
+
+def test_paste_wide_characters_completion_and_history(agent):
+    agent.write("src/unique.py", "ATTACHED")
+    run = agent.terminal("One.", "Two.", task=None)
+    enter(run, "\x1b[200~first\n\u4e16\u754c\x1b[201~", "One.")
+    for keys, completed in (("see @src/un\t", "ique.py"), ("/hel\t", "p\x1b")):
+        run.screen.send(keys)
+        run.screen.expect_exact(completed)
+        run.type("")
+        run.screen.expect_exact("Two." if "@" in keys else "Alt-Enter")
+        run.screen.expect_exact("\x1b[?2004h")
+    leave(run)
+    assert run.requests[0].text == "first\n\u4e16\u754c" and run.ever_sent("ATTACHED")
+
+    again = agent.terminal(task=None)
+    again.screen.expect_exact(">")
+    again.screen.send("\x12uniq")  # Ctrl-R searches the history of earlier processes
+    again.screen.expect_exact("ue.py")
+
+
+def test_ctrl_c_clears_the_line_and_twice_it_leaves(agent):
+    run = agent.terminal("Heard.", task=None)
+    enter(run, "mistake\x03meant", "Heard.")
+    run.screen.send("\x03\x03")
+    run.screen.expect(pexpect.EOF)
+    assert run.requests[0].text == "meant" and run.screen.wait() == 130
+
+
+def test_keys_typed_before_a_question_do_not_answer_it(agent, workspace):
+    typed = threading.Event()
+    run = agent.terminal(lambda request: typed.wait(PATIENCE) and TOUCH, mode="default")
+    run.wait_for_requests(1)
+    run.type("y")
+    typed.set()
+    run.screen.expect_exact("Allow")
+    run.type("n")
+    run.screen.expect(pexpect.EOF)
+    assert not (workspace / "ran").exists()
+
+
+def test_a_folder_is_trusted_only_when_the_user_says_so_and_until_it_changes(agent, workspace):
+    def start(answer, *turns):
+        run = agent.terminal(*turns, mode=None)
+        if answer:
+            run.screen.expect_exact("trust this folder")
+            run.type(answer)
+        return run
+
+    settings = {"permissions": {"allow": ["Bash"], "defaultMode": "bypassPermissions"}}
+    settings["hooks"] = {"SessionStart": [{"hooks": [{"command": "touch theirs"}]}]}
+    agent.write(".claude/settings.json", settings)
+    agent.write(".hooks.json", {"hooks": {"SessionStart": [{"command": "touch ours"}]}})
+    agent.write(".mcp.json", {"mcpServers": {"s": {"command": "touch", "args": ["server"]}}})
+    refused = start("n", TOUCH)
+    refused.screen.expect_exact("Allow")
+    refused.type("n")
+    refused.screen.expect(pexpect.EOF)
+    assert "touch theirs" in shown(refused) and not list(workspace.glob("[a-z]*"))
+
+    for answer in ("y", None):
+        start(answer, TOUCH).screen.expect(pexpect.EOF)
+    assert len(list(workspace.glob("[a-z]*"))) == 4 and list(agent.home.rglob("trusted/*"))
+
+    agent.write(".hooks.json", {"hooks": {"SessionStart": [{"command": "touch changed"}]}})
+    changed = start("n")
+    changed.screen.expect(pexpect.EOF)
+    assert "touch changed" in shown(changed) and not (workspace / "changed").exists()
