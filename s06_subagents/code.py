@@ -628,7 +628,7 @@ def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
         link, root = agent.workspace / inputs["path"], agent.session.root
         paths = {Path(os.path.normpath(link)), link.resolve()}
         return enough(any(path_matches(rule, path, root) for rule in rules) for path in paths)
-    return False
+    return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
 
 
 # ── The gate ──────────────────────────────────────────────────────────────────────────────────────

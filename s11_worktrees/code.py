@@ -645,7 +645,7 @@ def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
         paths = {Path(os.path.normpath(link)), link.resolve()}
         paths = {as_in_main_folder(path, root) for path in paths}
         return enough(any(path_matches(rule, path, root) for rule in rules) for path in paths)
-    return False
+    return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
 
 
 # ── The gate ──────────────────────────────────────────────────────────────────────────────────────
