@@ -796,7 +796,7 @@ MAX_ENV_BYTES = 100_000  # Linux refuses to start a program if one variable pass
 MAX_NOTE_CHARS = 10_000
 MAX_OBJECTIONS = 8
 # Python and the shell also exit 2, when the hook's script is missing or does not parse.
-NEVER_STARTED = re.compile(r"python[\d.]*: can't open file|: line \d+: syntax error|sh: 0: ")
+NEVER_STARTED = re.compile(r"python[\d.]*: can't open file|: (line )?\d+: [Ss]yntax error|sh: 0: ")
 
 
 class PromptBlocked(AgentError):
