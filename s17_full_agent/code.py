@@ -1757,10 +1757,12 @@ def leave(agent: Agent, task_id: str) -> str:
 
 def resume_claims(lead: Agent) -> None:
     """The model believes that it is still in its worktree, so make that true."""
-    history = json.dumps(lead.messages)  # every process calls its lead "lead"
+    history = "".join(plain(block) for entry in lead.messages for block in entry["content"])
     for item in load_tasks(lead)[0].values():
+        # Every process calls its lead "lead", so the owner alone does not make it ours.
+        signs = (f'claim_task({{"task_id": "{item.id}"}})', f"You have claimed {item.id}.")
         held = (item.status, item.owner) == ("in_progress", lead.name)
-        if held and re.search(rf"{item.id}(?![\w-])", history):
+        if held and any(sign in history for sign in signs):
             lead.claims.add(item.id)
             with suppress(ToolError):
                 check_can_enter(lead, item)
