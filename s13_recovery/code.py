@@ -2136,7 +2136,7 @@ def with_retry(agent: Agent, request: Json) -> Json:
                 agent.show(f"{session.model} is overloaded. Switching to {fallback}.")
                 session.model = fallback
             delay = max(error.wait, retry_delay(state.tries, session.first_delay))
-            agent.show(f"{error} Try {state.tries + 1} of {MAX_TRIES} in {delay:.1f} s.")
+            agent.show(f"{error} (Try {state.tries + 1} of {MAX_TRIES} in {delay:.1f} s.)")
         EXITING.wait(delay)
         check_shutdown(agent)
 
@@ -2181,7 +2181,7 @@ def recovering(call: Callable[[Agent], Json]) -> Callable[[Agent], Json]:
                 shorten_newest(agent, "text", "text", agent.session.token_limit)
             if error.kind in tried or error.kind not in ("too_long", "stale_thinking"):
                 raise
-            agent.show(f"{error} Mending the history.")
+            agent.show(f"{error} (Mending the history.)")
             if error.kind == "too_long":
                 reactive_compact(agent, error)
             else:
@@ -2192,6 +2192,7 @@ def recovering(call: Callable[[Agent], Json]) -> Callable[[Agent], Json]:
 
 
 def join_pieces(agent: Agent, reply: Json) -> Json:
+    """Build up the answer, and count the cuts in a row. While there are any, the loop goes on."""
     calls = blocks_of(reply, "tool_use")
     agent.answer = "" if calls else (agent.answer if agent.cuts else "") + text_of(reply)
     agent.cuts = agent.cuts + 1 if reply["stop_reason"] in ("max_tokens", "pause_turn") else 0
