@@ -2245,6 +2245,7 @@ class Job:
     def __init__(self, agent: Agent, command: str, timeout: float) -> None:
         self.id, self.call, self.wanted = f"bg_{secrets.token_hex(4)}", agent.call, True
         self.log: Path | None = None
+        self.copied = False
         start = agent.session.workers.submit
         self.outcome = start(run_bash, command, agent.workspace, timeout, self)
 
@@ -2253,6 +2254,7 @@ class Job:
         if self.log:
             with suppress(OSError), self.log.open("ab") as log:
                 log.write(os.pread(output.fileno(), 1_000_000, log.tell()))
+            self.copied = True
         return self.wanted
 
     def stop(self) -> None:
@@ -2281,6 +2283,8 @@ def run_job(agent: Agent, command: str, timeout: float | None, asked: bool) -> s
     finally:
         if job.id not in agent.jobs:  # it has ended, or this is Ctrl-C
             job.stop()
+    while not (job.copied or job.outcome.done()):  # the model may read the log at once
+        time.sleep(0.005)
     return (
         f"Running in the background as {job.id}. Its output so far is in {job.log}\n"
         "Its end will wake you, so do other work or end your turn. Stop it if it would never end."
