@@ -707,6 +707,7 @@ def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "all
     mode, harmless = agent.session.mode, name in HARMLESS
     if name in WORKTREE_TOOLS:  # bookkeeping, but it changes the repository and can destroy work
         harmless = mode != "plan" and not inputs.get("discard_changes")
+    harmless = harmless and (name, mode) != ("cancel_cron", "plan")
     unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
     if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
         return "deny"
