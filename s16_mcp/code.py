@@ -2492,7 +2492,8 @@ IMAGE_STARTS = {
 MCP_NAMES: dict[str, set[str]] = {}  # for each tool, all that a permission rule may call it
 
 
-class McpServer(FileModel):
+class McpServer(FileModel, coerce_numbers_to_str=True):
+    disabled: bool = False
     type: str = "stdio"
     command: str = ""
     args: list[str] = []
@@ -2612,7 +2613,11 @@ def with_images(agent: Agent, result: Json) -> Json:
     return result
 
 
-def connect_servers(session: Session, configs: dict[str, McpServer]) -> None:
+def connect_servers(session: Session) -> None:
+    found = read_json(session.root / ".mcp.json", McpFile)
+    if found.model_extra and not found.mcpServers:
+        warn_once('.mcp.json has no servers under "mcpServers".')
+    configs = {name: each for name, each in found.mcpServers.items() if not each.disabled}
     if not configs:
         return  # and `mcp`, which takes a second, is never imported
     import mcp
@@ -2866,7 +2871,7 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
 
 
 def start_lead(session: Session, options: argparse.Namespace) -> Agent:
-    connect_servers(session, read_json(session.root / ".mcp.json", McpFile).mcpServers)
+    connect_servers(session)
     tools = [each for each in assemble_tool_pool(session) if each["name"] != "submit_plan"]
     lead = Agent("lead", session, session.root, tools)
     lead.system = system_prompt(lead)
