@@ -9,6 +9,7 @@ nav:
   - Reference:
       - Commands: commands.md
       - Using a real model: real-model.md
+      - Long work: long-work.md
       - The scripted API: scripted-api.md
       - Performance: performance.md
 

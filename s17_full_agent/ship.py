@@ -1,0 +1,878 @@
+# /// script
+# requires-python = ">=3.11"
+# dependencies = []
+# ///
+"""One Loop, ship: work through a Markdown checklist, with a fresh agent for each iteration.
+
+No conversation outlives its iteration, so no context fills up. What must last is in git, in the
+plan and in .agent/ship/state.json. The runner believes those and the check, never the agent.
+"""
+
+import sys
+
+if __name__ == "__main__" and not sys.flags.safe_path:
+    del sys.path[0]  # or the code.py beside this file hides the standard `code` module
+
+import argparse
+import fcntl
+import hashlib
+import json
+import os
+import re
+import shlex
+import signal
+import subprocess
+import tempfile
+import textwrap
+import time
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import asdict, dataclass, field, fields, is_dataclass
+from itertools import accumulate, count
+from pathlib import Path
+from typing import IO, Any, get_args, get_origin
+
+Json = dict[str, Any]
+Process = subprocess.Popen[bytes]
+
+# ── The screen ────────────────────────────────────────────────────────────────────────────────────
+
+CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\ud800-\udfff]")
+
+
+class ShipError(Exception):
+    """A failure for the person to mend. The message names the cause and the cure."""
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no plan or command can drive the terminal."""
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def show(text: str) -> None:
+    print(printable(text), file=sys.stderr, flush=True)  # stdout is kept for the verdict
+
+
+def clip(text: str, limit: int = 4000) -> str:
+    """Keep both ends: a compiler says most at the start, and a test suite at the end."""
+    return text if len(text) <= limit else f"{text[: limit // 2]} [...] {text[-limit // 2 :]}"
+
+
+def listing(names: list[str], limit: int = 10) -> str:
+    more = f"; and {len(names) - limit} more" if len(names) > limit else ""
+    return "; ".join(clip(" ".join(name.split()), 200) for name in names[:limit]) + more
+
+
+# ── The plan ──────────────────────────────────────────────────────────────────────────────────────
+
+BULLETS = r"[\s>]*(?:(?:[-*+]|\d+[.)])\s*)"
+# `[-]`, `[~]` and `[/]` mean "begun" to some editors, so they are open. `[x](url)` is a link.
+BOX = re.compile(rf"{BULLETS}+\[\s*([xX~/-]?)\s*\](?![(\[])(.*)")
+FENCE = re.compile(rf"{BULLETS}?(`{{3,}}(?!.*`)|~{{3,}})")
+
+
+@dataclass(frozen=True)
+class Item:
+    text: str
+    ticked: bool
+
+
+def read_plan(path: Path) -> list[Item]:
+    try:
+        text = path.read_text(encoding="utf-8-sig")
+    except UnicodeError as error:
+        raise ShipError(f"The plan {path} is not UTF-8. Save it again as UTF-8.") from error
+    except OSError as error:
+        raise ShipError(f"Cannot read the plan {path}: {error.strerror}.") from error
+    boxes = filter(None, map(BOX.match, prose(text, path)))
+    return [Item(box[2].strip() or "(no text)", box[1].lower() == "x") for box in boxes]
+
+
+def prose(text: str, path: Path) -> Iterator[str]:
+    """The lines outside code fences and comments. A box in there is an example, not work."""
+    closer, opened = "", 0
+    for number, line in enumerate(text.split("\n"), 1):
+        if closer:
+            closer = "" if re.search(closer, line) else closer
+        elif fence := FENCE.match(line):
+            closer, opened = rf"^[\s>]*{fence[1]}+\s*$", number
+        elif line.lstrip().startswith("<!--") and "-->" not in line:
+            closer, opened = "-->", number
+        else:
+            yield line
+    if closer:  # it would hide every later box, and the plan would look finished
+        raise ShipError(f"{path}, line {opened}: this code fence or comment is never closed.")
+
+
+def words(text: str) -> list[str]:
+    return re.findall(r"\w+", text.casefold())
+
+
+def compare(old: list[str], new: list[str]) -> tuple[list[str], list[str]]:
+    """The items that went and those that came. One that only gained a note at its end stayed."""
+    gone, came = Counter(old) - Counter(new), list((Counter(new) - Counter(old)).elements())
+    for text in sorted(gone.elements(), key=len, reverse=True):
+        start = words(text)
+        if heir := next((each for each in came if words(each)[: len(start)] == start), ""):
+            gone[text] -= 1
+            came.remove(heir)
+    return list(gone.elements()), came
+
+
+def texts(items: list[Item], ticked: bool) -> list[str]:
+    return [item.text for item in items if item.ticked == ticked]
+
+
+# ── Git ───────────────────────────────────────────────────────────────────────────────────────────
+
+
+@dataclass
+class Snapshot:
+    """The repository at one moment, for telling later what changed."""
+
+    commit: str = ""
+    dirty: dict[str, int] = field(default_factory=dict)  # uncommitted files, and their stamps
+
+
+def git(root: Path, *arguments: str) -> str:
+    """Git's answer, or nothing where it has none: no repository, or no commit yet."""
+    done = subprocess.run(["git", *arguments], cwd=root, input=b"", capture_output=True)
+    return "" if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def differing(root: Path, commit: str) -> set[str]:
+    """The files that are not as this commit has them, untracked ones included."""
+    base = commit or git(root, "hash-object", "-t", "tree", "--stdin")  # the empty tree
+    tracked = git(root, "diff", "--name-only", "--relative", "-z", base, "--")
+    untracked = git(root, "ls-files", "--others", "--exclude-standard", "-z")
+    return set((tracked + untracked).split("\0")) - {""}
+
+
+def stamp(path: Path) -> int:
+    return path.lstat().st_mtime_ns if os.path.lexists(path) else 0
+
+
+def snapshot(root: Path) -> Snapshot:
+    commit = git(root, "rev-parse", "--verify", "--quiet", "HEAD")
+    return Snapshot(commit, {name: stamp(root / name) for name in differing(root, commit)})
+
+
+def commits_since(root: Path, old: Snapshot) -> list[str]:
+    """HEAD moving back is no new commit."""
+    span = f"{old.commit}..HEAD" if old.commit else "HEAD"
+    log = git(root, "log", "--reverse", "--no-show-signature", "--format=%h %s", span, "--")
+    return log.splitlines()
+
+
+def files_since(root: Path, old: Snapshot) -> list[str]:
+    names = differing(root, old.commit) | set(old.dirty)
+    return sorted(name for name in names if stamp(root / name) != old.dirty.get(name))
+
+
+# ── The state ─────────────────────────────────────────────────────────────────────────────────────
+
+VERSION = 1
+FOLDER = Path(".agent/ship")
+STATUSES = ("running", "done", "halted")
+
+
+class Busy(ShipError):
+    """Another ship.py holds this folder."""
+
+
+@dataclass
+class Failure:
+    source: str  # agent or check
+    summary: str
+    output: str
+    signature: str  # equal for identical errors
+
+
+@dataclass
+class Iteration:
+    """What the agent said of one iteration, and what the runner saw."""
+
+    said: str = ""
+    denied: list[str] = field(default_factory=list)
+    item: str = ""  # the first that was open at its start
+    commits: list[str] = field(default_factory=list)
+    ticked: list[str] = field(default_factory=list)  # for the first time in this run
+    files: list[str] = field(default_factory=list)
+    errors: list[Failure] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+
+    @property
+    def progress(self) -> bool:
+        return bool(self.commits or self.ticked)
+
+
+@dataclass
+class State:
+    """One run of one plan. This is state.json, field for field."""
+
+    plan: str
+    version: int = VERSION
+    status: str = "running"
+    reason: str = ""
+    run: int = 1
+    check: str = ""
+    max_iterations: int = 50
+    required: list[str] = field(default_factory=list)  # every item that the person handed over
+    open: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)  # required, and gone from the plan
+    ticked: list[str] = field(default_factory=list)  # ever, so that a box counts only once
+    seen: Snapshot = field(default_factory=Snapshot)
+    reflection: str = ""  # the file that the next iteration gets
+    history: list[Iteration] = field(default_factory=list)
+
+
+def build(kind: Any, value: Any, name: str) -> Any:
+    """Turn parsed JSON into `kind`, or name the field that does not fit."""
+    shape = dict if is_dataclass(kind) else get_origin(kind) or kind
+    if type(value) is not shape:
+        raise TypeError(f"{name} is not of type {shape.__name__}")
+    if isinstance(kind, type) and is_dataclass(kind):
+        known = [each for each in fields(kind) if each.name in value]
+        return kind(**{each.name: build(each.type, value[each.name], each.name) for each in known})
+    if shape is list:
+        return [build(get_args(kind)[0], each, f"an entry of {name}") for each in value]
+    return value
+
+
+def load_state(root: Path) -> State | None:
+    path = root / FOLDER / "state.json"
+    cure = "Delete it to begin a new run: the work is safe in git and in the plan."
+    if not path.exists():
+        return None
+    try:
+        state: State = build(State, json.loads(path.read_bytes()), "the whole")
+    except (ValueError, TypeError) as error:
+        raise ShipError(f"{path} is damaged: {error}. {cure}") from error
+    if state.version != VERSION:
+        raise ShipError(f"{path} has version {state.version}, and this reads {VERSION}. {cure}")
+    if state.status not in STATUSES:
+        raise ShipError(f"{path} is damaged: status must be one of {', '.join(STATUSES)}. {cure}")
+    return state
+
+
+def make_room(root: Path, name: Path) -> Path:
+    """Make the folders on every write, since an agent's `git clean -x` takes them away."""
+    if not (ignore := root / ".agent" / ".gitignore").exists():
+        ignore.parent.mkdir(mode=0o700, exist_ok=True)
+        ignore.write_text("*\n")
+    (root / name).parent.mkdir(parents=True, exist_ok=True)
+    return root / name
+
+
+def write_atomic(root: Path, name: Path, text: str) -> None:
+    draft = make_room(root, name).with_suffix(".draft")
+    draft.write_text(text, encoding="utf-8", errors="replace")
+    draft.replace(root / name)
+
+
+def save_state(root: Path, state: State, folder: Path = FOLDER) -> None:
+    write_atomic(root, folder / "state.json", json.dumps(asdict(state), indent=2) + "\n")
+
+
+def run_folder(run: int) -> Path:
+    return FOLDER / f"run-{run}"
+
+
+def record_name(state: State, name: str) -> Path:
+    """A file of the iteration that is under way."""
+    return run_folder(state.run) / f"{len(state.history) + 1:03}-{name}"
+
+
+@contextmanager
+def locked(root: Path) -> Iterator[None]:
+    """The kernel drops this lock when its holder dies, so it is never stale."""
+    with make_room(root, FOLDER / "lock").open("a") as file:
+        try:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError as error:
+            raise Busy(f"Another ship.py is at work in {root}. Let it end, or stop it.") from error
+        yield
+
+
+# ── Running commands ──────────────────────────────────────────────────────────────────────────────
+
+KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+MAX_OUTPUT_BYTES, MAX_READ_BYTES = 100_000_000, 1_000_000
+GRACE_SECONDS = 5
+# No clean-up runs after kill -9, but our pipes do close. That wakes this, and it ends the group.
+WATCHDOG = 'exec &>/dev/null; read _; kill -TERM -- "-$0" && sleep 1 && kill -KILL -- "-$0"'
+
+
+@contextmanager
+def process_group(command: str, **options: Any) -> Iterator[Process]:
+    """Run a shell command of which nothing outlives this block, however the block ends."""
+    process = subprocess.Popen(["bash", "-c", command], start_new_session=True, **options)
+    watch = ["bash", "-c", WATCHDOG, str(process.pid)]
+    with subprocess.Popen(watch, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+        try:
+            yield process
+        finally:
+            end_group(process)
+            watchdog.kill()
+
+
+def end_group(process: Process) -> None:
+    """Ask first: an agent's commands have groups of their own, which only it can end."""
+    deadline = time.monotonic() + GRACE_SECONDS
+    with suppress(ProcessLookupError, PermissionError):  # either means that nobody is left
+        os.killpg(process.pid, signal.SIGTERM)
+        while time.monotonic() < deadline:
+            process.poll()  # or the shell would stay in the group, as a zombie
+            os.killpg(process.pid, 0)
+            time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+def wait_for(process: Process, timeout: float, *logs: IO[bytes], echo: bool = False) -> str:
+    """Say what went wrong, or nothing. With `echo`, the last log is shown as it grows."""
+    deadline, shown = time.monotonic() + timeout, 0
+    while True:
+        with suppress(subprocess.TimeoutExpired):
+            process.wait(0.1)
+        shown = show_new_lines(logs[-1], shown) if echo else 0
+        if process.returncode is not None:
+            return f"exit status {process.returncode}" if process.returncode else ""
+        if time.monotonic() > deadline:
+            return f"stopped at the --timeout of {timeout:g} seconds"
+        if sum(map(size, logs)) > MAX_OUTPUT_BYTES:
+            return f"stopped after {MAX_OUTPUT_BYTES:,} bytes of output"
+
+
+def open_log(root: Path, name: Path) -> IO[bytes]:
+    """With files for streams, neither side waits for the other, and memory stays bounded."""
+    return make_room(root, name).open("w+b")
+
+
+def size(log: IO[bytes]) -> int:
+    return os.fstat(log.fileno()).st_size
+
+
+def read_log(log: IO[bytes], start: int = 0) -> bytes:
+    """The newest part, read without moving the position that the child writes at."""
+    return os.pread(log.fileno(), MAX_READ_BYTES, max(start, size(log) - MAX_READ_BYTES))
+
+
+def show_new_lines(log: IO[bytes], shown: int) -> int:
+    start = max(shown, size(log) - MAX_READ_BYTES)
+    lines, newline, _ = read_log(log, start).rpartition(b"\n")
+    if lines:
+        show(textwrap.indent(clip(lines.decode(errors="replace")), "  | "))
+    return start + len(lines + newline)
+
+
+# ── Errors ────────────────────────────────────────────────────────────────────────────────────────
+
+COLOURS = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+# What differs between two runs of one fault. Other numbers stay: `3 failed` is not `2 failed`.
+NOISE = [
+    r"\b\d{4}[-/]\d\d[-/]\d\d(?:T[\d:.,]+)?",  # 2031-01-05T09:30:00
+    r"\b(?:Mon|Tue|Wed|Thu|Fri|Sat|Sun),? +\w+ +\w+",  # Sun Jan 5
+    r"(?<![\w:])\d\d?:\d\d(?::\d\d)?(?:[.,]\d+)?(?: [AP]M)?",  # 09:30:00, but not a.c:9:30
+    r"\b(?:\d+(?:\.\d+)? ?(?:[nuµm]?s|m|h|(?:milli)?sec(?:ond)?s?|min(?:ute)?s?))+\b",  # 1m2.5s
+    r"(?:duration|elapsed|time)\w*\W{1,3}\d[\d.]*",  # duration_ms: 12.5
+    r"\b[12]\d{9}(?:\d{3}){0,3}(?:\.\d+)?\b",  # a Unix time
+    r"\b0x[\da-f]{6,}|\b[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}|\breq_\w+",  # addresses and ids
+    r"[=_-]{3,}",  # rules, which are padded to fit a time
+]
+
+
+def signature(root: Path, text: str) -> str:
+    temporary = f"{re.escape(tempfile.gettempdir())}|/tmp|/var/tmp|/var/folders"
+    text = text.replace(f"{root}/", "")  # first, since the project may itself be under /tmp
+    text = re.sub(rf"(?<![\w.])(?:/private)?(?:{temporary})/[^\s'\":]*", "", text)
+    steady = " ".join(re.sub("|".join(NOISE), "", text).split())
+    return hashlib.sha256(steady.encode(errors="replace")).hexdigest()[:12]
+
+
+def failure(root: Path, source: str, fault: str, output: str) -> Failure:
+    what, output = f"The {source} failed ({fault})", COLOURS.sub("", output).strip()
+    summary = f"{what}: {listing(output.splitlines()[-1:])}" if output else what
+    return Failure(source, summary, clip(output), signature(root, f"{what}\n{output}"))
+
+
+def run_check(root: Path, state: State, timeout: float) -> list[Failure]:
+    """The check runs code that the agent wrote, so it does not get the key."""
+    if not state.check:
+        return []
+    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES}
+    with open_log(root, record_name(state, "check.log")) as log:
+        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        with process_group(state.check, cwd=root, env=env, **streams) as process:
+            fault = wait_for(process, timeout, log)
+        output = read_log(log).decode(errors="replace")
+    return [failure(root, "check", fault, output)] if fault else []
+
+
+# ── The agent ─────────────────────────────────────────────────────────────────────────────────────
+
+S17 = Path(__file__).resolve().with_name("code.py")
+GIT_RULES = [f"Bash(git {verb}:*)" for verb in ("add", "commit", "status", "diff", "log")]
+
+
+def default_agent(check: str, flags: list[str]) -> str:
+    """s17, allowed to edit, commit and run the check. The person's flags come later, and win."""
+    command = [sys.executable, str(S17), "-p", "--permission-mode", "acceptEdits"]
+    command += ["--allowedTools", ",".join(GIT_RULES)]
+    depths = [0, *accumulate((char == "(") - (char == ")") for char in check)]
+    if check and min(depths) == depths[-1] == 0:  # a stray bracket would end the rule early
+        command += ["--allowedTools", f"Bash({check})"]
+    return shlex.join([*command, *flags, "--output-format", "json"])
+
+
+def run_agent(root: Path, state: State, command: str, prompt: str, timeout: float) -> Iteration:
+    env = os.environ | {"SHIP_RUNNER": "1", "SHIP_ITERATION": str(len(state.history) + 1)}
+    names = [record_name(state, name) for name in ("prompt.md", "stdout.log", "stderr.log")]
+    with ExitStack() as stack:
+        given, out, err = (stack.enter_context(open_log(root, name)) for name in names)
+        given.write(printable(prompt).encode())
+        given.seek(0)
+        streams = {"stdin": given, "stdout": out, "stderr": err}
+        with process_group(command, cwd=root, env=env, **streams) as process:
+            fault = wait_for(process, timeout, out, err, echo=True)
+        stdout, stderr = (read_log(log).decode(errors="replace") for log in (out, err))
+    return interpret(root, fault, stdout, stderr)
+
+
+def interpret(root: Path, fault: str, stdout: str, stderr: str) -> Iteration:
+    """The agent's side of the story: its last words, its denied calls, and whether it failed."""
+    result = find_result(stdout)
+    said = "\n".join(map(str, listed(result.get("errors") or result.get("result", ""))))
+    denied = [describe(call) for call in listed(result.get("permission_denials") or [])]
+    iteration = Iteration(clip((said if result else stdout).strip()), list(dict.fromkeys(denied)))
+    if fault := fault or ("it reported an error" if result.get("is_error") else ""):
+        # A result says why in a line. Around it are costs and ids, which never repeat.
+        output = (said or str(result.get("subtype"))) if result else f"{stdout}\n{stderr}"
+        iteration.errors.append(failure(root, "agent", fault, output))
+    return iteration
+
+
+def find_result(stdout: str) -> Json:
+    """The result object that s17 and Claude Code end with. Any other agent just prints text."""
+    for text in (stdout, stdout.strip().rpartition("\n")[2]):
+        with suppress(ValueError):
+            found = json.loads(text)
+            if isinstance(found, dict) and found.keys() & {"is_error", "permission_denials"}:
+                return found
+    return {}
+
+
+def listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def describe(call: Any) -> str:
+    """A denied call, spelled like the rule that would allow it."""
+    match call:
+        case {"tool_name": name, "tool_input": {"command": x} | {"file_path": x} | {"path": x}}:
+            return f"{name}({clip(str(x), 200)})"
+        case {"tool_name": name}:
+            return str(name)
+    return clip(str(call), 200)
+
+
+# ── Breakers and warnings ─────────────────────────────────────────────────────────────────────────
+
+MAX_IDLE, MAX_SAME_ERROR, CHURN_AFTER = 3, 5, 3
+
+
+def tripped_breaker(state: State) -> str:
+    """Why the run must halt, or nothing."""
+    history, recent = state.history, state.history[-MAX_IDLE:]
+    for error in history[-1].errors:
+        if repeats(history, error) >= MAX_SAME_ERROR:
+            return f"The same error came {MAX_SAME_ERROR} times."
+    if len(recent) == MAX_IDLE and not any(each.progress for each in recent):
+        return f"No progress in {MAX_IDLE} iterations in a row: no new commit or ticked box."
+    if len(history) >= state.max_iterations:
+        return f"The limit of {state.max_iterations} iterations was reached (--max-iterations)."
+    return ""
+
+
+def repeats(history: list[Iteration], error: Failure) -> int:
+    """In the whole run, not in a row: two fixes that undo each other never repeat at once."""
+    return sum(old.signature == error.signature for each in history for old in each.errors)
+
+
+def causes(state: State) -> list[str]:
+    """What a person needs to know to get a halted run going again."""
+    found = [error.summary for error in state.history[-1].errors]
+    if state.missing:
+        found.append(f"Items were removed from the plan: {listing(state.missing)}")
+    calls = [call for each in state.history[-MAX_IDLE:] for call in each.denied]
+    if denied := list(dict.fromkeys(calls)):
+        found.append(f"Permission was denied for: {listing(denied)}. See --allowedTools.")
+    return found
+
+
+def churn(history: list[Iteration]) -> str:
+    recent = [set(each.files) for each in history[-CHURN_AFTER:]]
+    if len(recent) < CHURN_AFTER or not (files := sorted(set.intersection(*recent))):
+        return ""
+    return (
+        f"Churn: each of the last {CHURN_AFTER} iterations changed {listing(files)}. "
+        "Read the history of these files first, so that you do not undo earlier work."
+    )
+
+
+def rising_difficulty(history: list[Iteration]) -> str:
+    costs = [0]  # iterations from one tick to the next; the last is still being counted
+    for each in history:
+        costs[-1] += 1
+        costs += [0] if each.ticked else []
+    last = [cost for cost in costs if cost][-3:]
+    if len(last) < 3 or not last[0] < last[1] < last[2]:
+        return ""
+    return (
+        f"Rising difficulty: the last items took {last[0]}, {last[1]} and {last[2]} iterations. "
+        "Ask whether the design is in the way, and split the next item into smaller boxes."
+    )
+
+
+# ── Reflections and prompts ───────────────────────────────────────────────────────────────────────
+
+INSTRUCTIONS = """\
+You are one iteration of a long job, and you remember nothing of the earlier ones.
+The plan is the checklist in {plan}. Read it, and see `git log` for what has been done.
+
+1. Do the first open item, with whatever is nested under it, and no other.
+2. {check}
+3. Once the item is truly finished, tick its box. You may add boxes. Never remove or reword one.
+4. Commit the work and the plan, with `git add` and a plain `git commit -m 'Subject'`.
+5. End with a few lines on what you tried and what is left. The next iteration may read them.
+
+Nobody is here to answer questions."""
+
+
+def section(title: str, *lines: str) -> str:
+    return "\n\n".join([f"## {title}", *filter(None, lines)]) if any(lines) else ""
+
+
+def quote(text: str) -> str:
+    return textwrap.indent(text, "    ")
+
+
+def reflect(state: State) -> str:
+    """Made from the evidence, with no model: an agent that crashed cannot explain itself."""
+    last = state.history[-1]
+    tried = [
+        f"The item: {last.item or 'none was open'}",
+        f"Commits: {listing(last.commits) or 'none'}",
+        f"Files changed: {listing(last.files) or 'none'}",
+        last.said and f"The agent's last words:\n\n{quote(last.said)}",
+    ]
+    failed, advice = zip(*lessons(state), strict=True)
+    parts = [
+        section("What was tried", *tried),
+        section("What failed", *failed),
+        section("What to do differently", *advice),
+    ]
+    return "\n\n".join([f"# Reflection on iteration {len(state.history)}", *parts]) + "\n"
+
+
+def lessons(state: State) -> Iterator[tuple[str, str]]:
+    """Each thing that went wrong in the last iteration, with what to do about it."""
+    last = state.history[-1]
+    for error in last.errors:
+        advice = "Find the cause of this error, and mend it before anything else."
+        if (times := repeats(state.history, error)) > 1:
+            advice = f"This same error has now come {times} times. Take a different approach."
+        yield f"{error.summary}\n\n{quote(error.output)}".strip(), advice
+    if last.denied:
+        advice = "Those calls will be denied again. Do without them, or say that you cannot."
+        yield f"Permission was denied for: {listing(last.denied)}", advice
+    if state.missing:
+        advice = "Put those items back as they were written. The run cannot end without them."
+        yield f"Items were removed from the plan: {listing(state.missing)}", advice
+    if not last.progress:
+        yield "There was no new commit and no newly ticked box.", "Take a smaller step. Commit it."
+    elif not last.ticked and state.open:
+        yield "The item is still open.", "Build on those commits. Tick the box once it is finished."
+
+
+def briefing(root: Path, state: State) -> list[str]:
+    """Where the work stands. Its size is bounded, however long the run has been."""
+    path = root / state.reflection
+    items = "\n".join(f"- {clip(text, 500)}" for text in state.open[:10])
+    return [
+        section("Next open items", items or "None, but the work is not done."),
+        section("Warnings", *(state.history[-1].warnings if state.history else [])),
+        path.read_text("utf-8", "replace").strip() if path.is_file() else "",
+    ]
+
+
+def make_prompt(root: Path, state: State, notes: list[str]) -> str:
+    check = f"Run the check, exactly as written. It must pass:\n\n{quote(state.check)}\n"
+    parts = [
+        INSTRUCTIONS.format(plan=state.plan, check=check if state.check else "Test your work."),
+        section("Uncommitted files", listing(sorted(snapshot(root).dirty))),
+        *notes,
+        *briefing(root, state),
+    ]
+    return "\n\n".join(filter(None, parts)) + "\n"
+
+
+# ── Judging an iteration ──────────────────────────────────────────────────────────────────────────
+
+
+def judge(root: Path, state: State, iteration: Iteration, timeout: float) -> None:
+    """Look at what the agent left behind, and decide whether the run goes on."""
+    reflection = record_name(state, "reflection.md")
+    iteration.item = state.open[0] if state.open else ""
+    iteration.commits = commits_since(root, state.seen)
+    iteration.files = [name for name in files_since(root, state.seen) if name != state.plan]
+    iteration.errors += run_check(root, state, timeout)
+    state.seen = snapshot(root)  # after the check, whose leavings are not the agent's work
+    state.history.append(iteration)
+    try:
+        iteration.ticked = survey(state, read_plan(root / state.plan))
+    except ShipError as error:
+        end(state, "halted", f"{error} Restore the plan, then run again.")
+    else:
+        state.ticked += iteration.ticked
+        decide(state)
+    warnings = churn(state.history), rising_difficulty(state.history)
+    iteration.warnings = list(filter(None, warnings))
+    state.reflection = ""
+    if state.status != "done" and any(lessons(state)):
+        write_atomic(root, reflection, reflect(state))
+        state.reflection = str(reflection)
+    save_state(root, state)
+
+
+def survey(state: State, items: list[Item]) -> list[str]:
+    """Take in the plan as it now stands. Return the items that were never ticked before."""
+    state.open = texts(items, ticked=False)
+    state.missing, _ = compare(state.required, [item.text for item in items])
+    _, ticked = compare(state.ticked, texts(items, ticked=True))
+    return ticked
+
+
+def decide(state: State) -> None:
+    check_failed = any(each.source == "check" for each in state.history[-1].errors)
+    if not (state.open or state.missing or check_failed):
+        finish(state)
+    elif breaker := tripped_breaker(state):
+        end(state, "halted", "\n".join([breaker, *causes(state)]))
+
+
+def finish(state: State) -> None:
+    check = "the check passes" if state.check else "no check was given"
+    end(state, "done", f"Every box is ticked, and {check}.")
+
+
+def end(state: State, status: str, reason: str) -> None:
+    state.status, state.reason = status, reason
+
+
+def verdict(state: State) -> str:
+    return printable(f"{state.status.capitalize()}: {state.reason}")
+
+
+# ── The runner ────────────────────────────────────────────────────────────────────────────────────
+
+
+def ship(root: Path, options: argparse.Namespace) -> int:
+    """The outer loop. The agent's own loop runs inside `run_agent`."""
+    state = begin(root, options)
+    agent = options.agent or default_agent(state.check, options.flags)
+    notes = settle(root, state, options.timeout)
+    while state.status == "running":
+        show(f"Iteration {len(state.history) + 1}: {listing(state.open[:1]) or 'no open item'}")
+        iteration = run_agent(root, state, agent, make_prompt(root, state, notes), options.timeout)
+        judge(root, state, iteration, options.timeout)
+        report(state, iteration)
+        notes = []
+    print(verdict(state))
+    return 0 if state.status == "done" else 1
+
+
+def begin(root: Path, options: argparse.Namespace) -> State:
+    """Resume the unfinished run of this plan, or else begin a new one."""
+    items, old = read_plan(options.plan), load_state(root)
+    if not items:
+        raise ShipError(f"{options.plan} has no checklist. Write each item as `- [ ] Do this`.")
+    plan = os.path.relpath(options.plan.resolve(), root)
+    if old and old.status == "running" and old.plan == plan:
+        state = old
+        show(f"Resuming {plan} at iteration {len(state.history) + 1}.")
+    else:
+        state = new_run(root, plan, items, old)
+    state.check = state.check if options.check is None else options.check.strip()
+    state.max_iterations = options.max_iterations or state.max_iterations
+    survey(state, items)
+    if state.missing:  # between runs the plan is the person's, to change at will
+        show(f"Warning: going on without items that left the plan: {listing(state.missing)}")
+    state.required, state.missing = [item.text for item in items], []
+    save_state(root, state)
+    show(f"{len(state.open)} of {len(items)} boxes are open. Check: {state.check or 'none'}")
+    if not git(root, "rev-parse", "--git-dir"):
+        show("Warning: git finds no repository here, so only a ticked box counts as progress.")
+    return state
+
+
+def new_run(root: Path, plan: str, items: list[Item], old: State | None) -> State:
+    """The breakers start from zero. The old run's records stay, in its own folder."""
+    if old:
+        save_state(root, old, run_folder(old.run))
+    run = next(number for number in count(1) if not (root / run_folder(number)).exists())
+    state = State(plan, run=run, ticked=texts(items, ticked=True), seen=snapshot(root))
+    if old and old.plan == plan:
+        state.check, state.reflection = old.check, old.reflection
+    elif old and old.status == "running":
+        show(f"Warning: setting aside the unfinished run of {old.plan}.")
+    return state
+
+
+def settle(root: Path, state: State, timeout: float) -> list[str]:
+    """A plan with no open box may need no agent. If it does, return what to tell the first one."""
+    errors = [] if state.open else run_check(root, state, timeout)
+    if not (state.open or errors):
+        finish(state)
+    elif len(state.history) >= state.max_iterations:  # resumed with a lower limit
+        end(state, "halted", tripped_breaker(state))
+    save_state(root, state)
+    return [section("Mend this first", each.summary, quote(each.output)) for each in errors]
+
+
+def report(state: State, iteration: Iteration) -> None:
+    lines = [f"Commit: {commit}" for commit in iteration.commits]
+    lines += [f"Ticked: {text}" for text in iteration.ticked]
+    lines += [] if iteration.progress else ["No progress."]
+    lines += [f"Denied: {call}" for call in iteration.denied]
+    lines += [error.summary for error in iteration.errors] + iteration.warnings
+    lines += [f"Reflection: {state.reflection}"] if state.reflection else []
+    show(textwrap.indent("\n".join(lines), "  "))
+
+
+# ── The guard ─────────────────────────────────────────────────────────────────────────────────────
+
+BROKEN = 3  # blocks in neither hook format: a guard that cannot judge must not trap anyone
+TIMEOUT = 3600.0
+
+
+def guard() -> int:
+    """A Stop hook. Each attempt to stop is an iteration, judged as the runner judges its own."""
+    if os.environ.get("SHIP_RUNNER") == "1":  # there, stopping is how the context gets emptied
+        return 0
+    from_hooks_json = bool(os.environ.get("HOOK_EVENT"))
+    root = Path("." if from_hooks_json else os.environ.get("CLAUDE_PROJECT_DIR", ".")).resolve()
+    try:
+        state = judge_stop(root, read_event())
+    except Busy:  # the run belongs to a runner, and this conversation is a bystander
+        return 0
+    except (ShipError, OSError) as error:
+        show(f"Error: {error}")
+        return BROKEN
+    if state and state.status == "running":
+        order = f"{state.plan} is not finished. Do the next open item, tick its box and commit."
+        show("\n\n".join(filter(None, [order, *briefing(root, state)])))
+        return 1 if from_hooks_json else 2
+    if state:
+        print(json.dumps({"systemMessage": verdict(state)}))
+    return 0
+
+
+def read_event() -> Json:
+    event: Json = {}
+    with suppress(ValueError, TypeError):  # run by hand, it has none
+        event = {} if sys.stdin.isatty() else dict(json.load(sys.stdin.buffer))
+    if (name := event.get("hook_event_name", "Stop")) != "Stop":
+        raise ShipError(f"ship.py guard is a Stop hook, but it is set up for {name}.")
+    return event
+
+
+def judge_stop(root: Path, event: Json) -> State | None:
+    if not load_state(root):  # before the lock, which would leave files in every project
+        return None
+    with locked(root):
+        if not (state := load_state(root)) or state.status != "running":
+            return None
+        said = clip(str(event.get("last_assistant_message") or ""))
+        judge(root, state, Iteration(said), TIMEOUT)
+    return state
+
+
+def start(root: Path, options: argparse.Namespace) -> int:
+    state = begin(root, options)
+    print(printable(f"Started. The guard now holds an agent in this folder to {state.plan}."))
+    return 0
+
+
+def stop(root: Path, options: argparse.Namespace) -> int:
+    if not (state := load_state(root)) or state.status != "running":
+        raise ShipError(f"No run is under way in {root}.")
+    end(state, "halted", "Stopped with `ship.py stop`.")
+    save_state(root, state)
+    print(verdict(state))
+    return 0
+
+
+# ── The command line ──────────────────────────────────────────────────────────────────────────────
+
+USAGE = """\
+ship.py PLAN.md [--agent CMD] [--check CMD] [--max-iterations N] [--timeout S] [s17's flags]
+       ship.py start PLAN.md [--check CMD] [--max-iterations N]   begin an interactive run
+       ship.py guard                                              its Stop hook
+       ship.py stop                                               halt it"""
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"must be a whole number above 0, not {text!r}")
+    return int(text)
+
+
+def parse_arguments(argv: list[str]) -> argparse.Namespace:
+    action = {"start": start, "stop": stop}.get(argv[0] if argv else "", ship)
+    parser = argparse.ArgumentParser("ship.py", USAGE, __doc__, allow_abbrev=False)
+    add = parser.add_argument
+    if action is not stop:
+        add("plan", type=Path, metavar="PLAN.md", help="a Markdown checklist")
+        add("--check", metavar="CMD", help="a shell command that passes when the work is sound")
+        add("--max-iterations", type=positive, metavar="N", help="halt after this many (50)")
+    if action is not ship:
+        return parser.parse_args(argv[1:], argparse.Namespace(action=action))
+    add("--agent", metavar="CMD", help="a shell command that takes its prompt on stdin (s17)")
+    add("--timeout", type=positive, default=TIMEOUT, metavar="S", help="for each command (3600)")
+    options, flags = parser.parse_known_args(argv, argparse.Namespace(action=action))
+    if flags and not options.plan.exists():
+        parser.error(f"there is no plan at {options.plan}. Flags for s17 go after the plan.")
+    if flags and (options.agent or not flags[0].startswith("-")):
+        parser.error(f"unexpected {shlex.join(flags)}. Only s17, the default, takes more flags.")
+    if {"-c", "-r", "--continue", "--resume"} & {flag.partition("=")[0] for flag in flags}:
+        parser.error("each iteration is a fresh conversation. To resume a run, just run it again.")
+    if not (options.agent or S17.is_file()):
+        parser.error(f"s17 is not at {S17}. Name an agent with --agent.")
+    options.flags = flags
+    return options
+
+
+def main(argv: list[str] | None = None) -> int:
+    argv = sys.argv[1:] if argv is None else argv
+    try:
+        if argv[:1] == ["guard"]:  # not through argparse, whose exit status of 2 would block
+            return guard()
+        options, root = parse_arguments(argv), Path.cwd()
+        with locked(root):
+            return int(options.action(root, options))
+    except (ShipError, OSError) as error:
+        show(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        show("Interrupted. Run the same command to resume.")
+        return 130
+
+
+if __name__ == "__main__":
+    sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
+    for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
+        if signal.getsignal(signum) != signal.SIG_IGN:  # nohup
+            signal.signal(signum, lambda number, _: sys.exit(128 + number))
+    sys.exit(main())
