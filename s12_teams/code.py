@@ -39,7 +39,7 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, redirect_stdout, suppress
 from dataclasses import astuple, dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
@@ -2166,9 +2166,9 @@ class Keyboard:
 
     def __init__(self) -> None:
         from prompt_toolkit import PromptSession
-        from prompt_toolkit.output import create_output
 
-        self.prompt = PromptSession[str](output=create_output(always_prefer_tty=True))
+        with redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):  # where it draws
+            self.prompt = PromptSession[str]()
         self.draft: Any = ""
 
     async def watch(self, wake: Callable[[], bool]) -> None:
@@ -2182,15 +2182,13 @@ class Keyboard:
             app.exit(result="")
 
     def read(self, wake: Callable[[], bool]) -> str:
-        from prompt_toolkit.application import create_app_session
         from prompt_toolkit.patch_stdout import patch_stdout
 
         def start() -> None:
             self.prompt.app.create_background_task(self.watch(wake))
 
         draft, self.draft, self.prompt.app.erase_when_done = self.draft, "", False
-        # Other threads now print above the line, not through it.
-        with create_app_session(output=self.prompt.output), patch_stdout(raw=True):
+        with patch_stdout(raw=True):  # other threads print above the line, not through it
             return self.prompt.prompt([("ansicyan", "> ")], default=draft, pre_run=start)
 
 

@@ -54,6 +54,7 @@ from contextlib import (
     ExitStack,
     contextmanager,
     nullcontext,
+    redirect_stdout,
     suppress,
 )
 from dataclasses import astuple, dataclass, field
@@ -3733,10 +3734,10 @@ class Keyboard:
 
     def __init__(self, lead: Agent) -> None:
         from prompt_toolkit import PromptSession
-        from prompt_toolkit.output import create_output
 
-        self.lead, output = lead, create_output(always_prefer_tty=True)
-        self.prompt = PromptSession[str](output=output, **prompt_options(lead))
+        self.lead = lead
+        with redirect_stdout(sys.stdout if sys.stdout.isatty() else sys.stderr):  # where it draws
+            self.prompt = PromptSession[str](**prompt_options(lead))
         self.draft: Any = ""
 
     async def watch(self, wake: Callable[[], bool]) -> None:
@@ -3752,15 +3753,13 @@ class Keyboard:
             app.exit(result="")
 
     def read(self, wake: Callable[[], bool]) -> str:
-        from prompt_toolkit.application import create_app_session
         from prompt_toolkit.patch_stdout import patch_stdout
 
         def start() -> None:
             self.prompt.app.create_background_task(self.watch(wake))
 
         draft, self.draft, self.prompt.app.erase_when_done = self.draft, "", False
-        # Other threads now print above the line, not through it.
-        with create_app_session(output=self.prompt.output), patch_stdout(raw=True):
+        with patch_stdout(raw=True):  # other threads print above the line, not through it
             marker: Any = [("ansibrightblack", f"\n{status_line(self.lead)}\n"), ("ansicyan", "> ")]
             return self.prompt.prompt(marker, default=draft, pre_run=start)
 

@@ -185,7 +185,7 @@ def test_sigterm_ends_a_teammates_command_and_frees_its_task(agent, workspace):
 
 def test_mail_wakes_the_lead_at_its_prompt_and_spares_the_line_being_typed(agent):
     typed = threading.Event()
-    ada = [lambda request: typed.wait(PATIENCE) and "ADA REPORTS"]
+    ada = [lambda request: typed.wait(PATIENCE) and call("glob", pattern="*"), "ADA REPORTS"]
     run = agent.terminal(spawn("ada"), "Started.", "Heard her.", task=None, scripts={"ADA": ada})
     run.screen.expect_exact(">")
     run.type("go")
@@ -194,6 +194,8 @@ def test_mail_wakes_the_lead_at_its_prompt_and_spares_the_line_being_typed(agent
     run.screen.send("half a lin#")
     run.screen.expect_exact("#")
     typed.set()
+    run.screen.expect_exact("glob(")
+    assert "\x1b[J" in run.screen.before  # the line was lifted out of her way
     run.screen.expect_exact("Heard her.")
     run.screen.expect_exact("#")
     run.type("\x7fe, finished")
