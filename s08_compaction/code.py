@@ -627,7 +627,7 @@ def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
         return bool(rules)
     if name == "bash":
         command = inputs["command"].strip()
-        if "*" not in command and any(rule.pattern == command for rule in rules):
+        if any(rule.pattern == command for rule in rules):
             return True
         parts = split_command(command) if verdict == "allow" else list(suspects(command))
         return bool(parts) and enough(

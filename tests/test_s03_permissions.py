@@ -66,6 +66,11 @@ def test_a_compound_command_needs_every_part_allowed(agent):
     assert refused(agent, "touch a && make test | touch b;\n", "make test all") == [False, True]
 
 
+def test_a_rule_that_spells_out_a_whole_line_allows_that_line_alone(agent):
+    rules(agent, allow=["Bash(echo * 2>&1)"])
+    assert refused(agent, "echo * 2>&1", "echo $(touch x) 2>&1") == [False, True]
+
+
 def test_an_allow_rule_does_not_cover_what_rides_along(agent):
     victim = agent.write("x", "kept")
     rules(agent, allow=["Bash(git status:*)"])
