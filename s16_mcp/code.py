@@ -210,17 +210,17 @@ def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Proc
 
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes], job: Job | None = None) -> str:
     """Wait until the shell exits, or name the limit that it broke. Leave no process behind."""
-    deadline = time.monotonic() + timeout
+    started = time.monotonic()
     try:
         while process.returncode is None:
             if job and not job.follow(*outputs):
                 return "was stopped on request"
             if EXITING.is_set():
                 return "was ended because the agent is exiting"
-            if time.monotonic() > deadline:
+            if (elapsed := time.monotonic() - started) > timeout:
                 return f"timed out after {timeout:g} s"
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(0.02)
+            time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
+            process.poll()
             if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
                 return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
         return ""
