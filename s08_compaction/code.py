@@ -1266,16 +1266,17 @@ def call_model(agent: Agent) -> Json:
 def send(agent: Agent, request: Json) -> Json:
     client, model = agent.session.client, agent.session.model
     try:
-        reply = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
+        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
     except anthropic.APIError as error:
         raise AgentError(explain(error)) from error
-    if getattr(reply, "content", None) is None:
+    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
+    if "content" not in reply:
         raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
-    if reply.stop_reason not in USABLE_STOPS:
-        raise AgentError(f"The model stopped ({reply.stop_reason}), so nothing was run.")
-    if reply.stop_reason == "max_tokens":
+    if (ending := reply.get("stop_reason")) not in USABLE_STOPS:
+        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
+    if ending == "max_tokens":
         show("The reply was cut off at the length limit.")
-    return dict(reply.to_dict())
+    return reply
 
 
 def message(role: str, content: str | list[Json]) -> list[Json]:
