@@ -30,6 +30,18 @@ def run_command(args: argparse.Namespace) -> int:
     return run_lesson(find_lesson(args.lesson), args.arguments)
 
 
+def agent_command(args: argparse.Namespace) -> int:
+    from oneloop.playground import run_agent
+
+    return run_agent(find_lesson("s17"), args.arguments)
+
+
+def ship_command(args: argparse.Namespace) -> int:
+    from oneloop.playground import run_ship
+
+    return run_ship(find_lesson("s17"), args.arguments)
+
+
 def diff_command(args: argparse.Namespace) -> int:
     from oneloop.diff import previous, print_diff
 
@@ -72,9 +84,11 @@ def build_parser() -> argparse.ArgumentParser:
     demo = add("demo", demo_command, "run a lesson against the scripted model; needs no key")
     demo.add_argument("lesson", nargs="?", default="s01", help="such as s03 or 3 (default: s01)")
     demo.add_argument("--live", action="store_true", help="use the model in .env instead")
-    run = add("run", run_command, "run a lesson with the model in .env, inside playground/")
+    run = add("run", run_command, "run a lesson with a real model, in a sample project")
     run.add_argument("lesson", help="such as s03 or 3")
     run.add_argument("arguments", nargs=argparse.REMAINDER, help="the lesson's task and flags")
+    add("agent", agent_command, "run the full agent, s17, in the current folder")
+    add("ship", ship_command, "work through a checklist, with a fresh agent each time round")
     diff = add("diff", diff_command, "show what a lesson adds, or compare two lessons")
     diff.add_argument("lesson", help="such as s03 or 3")
     diff.add_argument("other", nargs="?", help="show the way from the first lesson to this one")
@@ -87,9 +101,17 @@ def build_parser() -> argparse.ArgumentParser:
     return parser
 
 
+def parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
+    """What is meant for another program stays away from argparse, which takes --help and `--`."""
+    ours = {"agent": 1, "ship": 1, "run": 2}.get(argv[0] if argv else "", len(argv))
+    args = parser.parse_args(argv[:ours])
+    args.arguments = argv[ours:]
+    return args
+
+
 def main(argv: list[str] | None = None) -> int:
     parser = build_parser()
-    args = parser.parse_args(argv)
+    args = parse(parser, sys.argv[1:] if argv is None else argv)
     if "command" not in args:
         parser.print_help()
         return 0

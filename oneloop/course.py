@@ -4,7 +4,10 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
+PACKAGE = Path(__file__).resolve().parent
+# The lessons are beside the package in a checkout, and inside it once it is installed.
+INSTALLED = (PACKAGE / "lessons").is_dir()
+ROOT = PACKAGE / "lessons" if INSTALLED else PACKAGE.parent
 
 
 class CourseError(Exception):

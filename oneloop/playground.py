@@ -1,14 +1,15 @@
-"""Run a lesson with a real model in a sample project, where it can edit freely."""
+"""Start a lesson with a real model: in a sample project, or in the current folder."""
 
 import os
 import shutil
 import subprocess
 import sys
+from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
 
-from oneloop.course import ROOT, CourseError, Lesson
-from oneloop.environment import model_environment
+from oneloop.course import INSTALLED, ROOT, CourseError, Lesson
+from oneloop.environment import has_key, layered_environment, model_environment, no_key_message
 
 SAMPLE = Path(__file__).parent / "sample"
 # The playground's own git settings: a commit there works for people who have set up no identity.
@@ -20,18 +21,47 @@ GIT_SETTINGS = {
 
 
 def run_lesson(lesson: Lesson, arguments: list[str]) -> NoReturn:
+    if asks_for_help(arguments):
+        become(lesson.code, arguments, dict(os.environ))
     environment = model_environment()
-    playground = ROOT / "playground"
+    # An installed package's folder may be read-only, and is no place for anyone's work.
+    playground = (
+        Path.home() / ".local" / "share" / "oneloop" if INSTALLED else ROOT
+    ) / "playground"
     prepare(playground)
     print(f"Running {lesson.id} in {playground}. Delete that folder to reset it.", file=sys.stderr)
     os.chdir(playground)
-    # Becoming the lesson hands it the terminal, Ctrl-C and the exit status.
-    os.execve(sys.executable, [sys.executable, str(lesson.code), *arguments], environment)
+    become(lesson.code, arguments, environment)
+
+
+def run_agent(lesson: Lesson, arguments: list[str]) -> NoReturn:
+    environment = layered_environment()
+    if not has_key(environment) and not asks_for_help(arguments):
+        if not any(word.startswith("-") for word in arguments):
+            raise CourseError(no_key_message())
+        # A flag may be wrong, or ask for failures as JSON. Only the agent can answer those.
+        print(f"oneloop: {no_key_message()}", file=sys.stderr)
+    become(lesson.code, arguments, environment)
+
+
+def run_ship(lesson: Lesson, arguments: list[str]) -> NoReturn:
+    """No key is required: the guard calls no model, and --agent may name any program."""
+    become(lesson.folder / "ship.py", arguments, layered_environment())
+
+
+def asks_for_help(arguments: list[str]) -> bool:
+    flags = takewhile(lambda word: word != "--", arguments)
+    return any(flag in ("-h", "--help") for flag in flags)
+
+
+def become(script: Path, arguments: list[str], environment: dict[str, str]) -> NoReturn:
+    """Replacing this process hands over the terminal, stdin, signals and the exit status."""
+    os.execve(sys.executable, [sys.executable, str(script), *arguments], environment)
 
 
 def prepare(playground: Path) -> None:
     """Fill a missing or empty playground. Files that are already there stay as they are."""
-    playground.mkdir(exist_ok=True)
+    playground.mkdir(parents=True, exist_ok=True)
     if not any(playground.iterdir()):
         ignore = shutil.ignore_patterns("__pycache__")
         shutil.copytree(SAMPLE, playground, ignore=ignore, dirs_exist_ok=True)

@@ -151,6 +151,30 @@ def test_run_starts_the_lesson_in_a_playground_with_its_own_repository(course):
     assert "wordcount.py" in git(playground, "ls-tree", "--name-only", "HEAD").split()
 
 
+def test_a_lessons_help_needs_no_key_and_makes_no_playground(course):
+    assert json.loads(oneloop(course, "run", "1", "--help").stdout)["argv"] == ["--help"]
+    assert "No API key" in oneloop(course, "run", "1", "--", "--help").stderr
+    assert not (course / "playground").exists()
+
+
+def test_a_token_in_the_environment_keeps_a_files_key_out(course):
+    (course / ".env").write_text("ANTHROPIC_API_KEY=dummy-for-another-server\n")
+    seen = json.loads(oneloop(course, "run", "1", ANTHROPIC_AUTH_TOKEN="dummy").stdout)["env"]
+    assert "ANTHROPIC_API_KEY" not in seen
+
+
+@pytest.mark.parametrize("command", [["agent"], ["ship"], ["run", "17"]])
+@pytest.mark.parametrize("arguments", [[], ["-h"], ["--", "-x"], ["-p", "", "a b", "--", "$HOME"]])
+def test_arguments_and_exit_status_pass_straight_through(course, command, arguments):
+    (course / "s17_all").mkdir()
+    (course / "s17_all" / "code.py").write_text(FIRST)
+    (course / "s17_all" / "ship.py").write_text(SECOND)
+    done = oneloop(course, *command, *arguments, ANTHROPIC_API_KEY="dummy", PAGER="")
+    seen = json.loads(done.stdout)
+    assert (done.returncode, seen["argv"]) == (8 if command == ["ship"] else 7, arguments)
+    assert seen["env"]["PAGER"] == ""
+
+
 def test_work_in_the_playground_survives_the_next_run(course):
     oneloop(course, "run", "1", ANTHROPIC_API_KEY="dummy")
     (course / "playground" / "wordcount.py").write_text("mine\n")

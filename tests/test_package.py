@@ -1,0 +1,124 @@
+"""The wheel, installed away from the checkout. It borrows this environment's dependencies."""
+
+import json
+import shutil
+import signal
+import subprocess
+import sys
+
+import pytest
+from harness import KEY, AgentRunner
+
+from oneloop.api import call
+from oneloop.course import ROOT, find_lesson, lessons
+
+pytest.importorskip("setuptools", minversion="77", reason="the build needs setuptools 77 or later")
+FOLDERS = ["oneloop", *(lesson.folder.name for lesson in lessons())]
+
+
+def pip(*arguments):
+    command = [sys.executable, "-m", "pip", *arguments, "--no-deps", "--no-index"]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+def files(folder):
+    found = (path for path in folder.rglob("*") if path.is_file() and path.suffix != ".pyc")
+    return {path.relative_to(folder) for path in found}
+
+
+@pytest.fixture(scope="module")
+def packages(tmp_path_factory):
+    """A site-packages of its own. The wheel is built from a copy, as a build leaves litter."""
+    source, target = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("packages")
+    for name in FOLDERS:
+        shutil.copytree(ROOT / name, source / name)
+    for name in ("pyproject.toml", "README.md", "LICENSE"):
+        shutil.copy(ROOT / name, source)
+    (source / ".env").write_text("ANTHROPIC_API_KEY=dummy-of-the-builder\n")
+    pip("wheel", source, "--no-build-isolation", "--wheel-dir", source / "dist")
+    pip("install", *source.glob("dist/*.whl"), "--no-compile", "--target", target)
+    (target / ".env").write_text("ANTHROPIC_API_KEY=dummy-stray\nMODEL_ID=stray\n")
+    return target
+
+
+@pytest.fixture
+def user(packages, tmp_path):
+    """Someone whose `oneloop` is the installed one."""
+    program = ["env", f"PYTHONPATH={packages}", sys.executable, str(packages / "bin" / "oneloop")]
+    with AgentRunner(find_lesson("s17"), tmp_path, [*program, "agent"]) as runner:
+        yield runner
+
+
+def oneloop(user, *arguments, url="http://127.0.0.1:1"):
+    """With no key in the environment."""
+    command, env = [*user.command[:-1], *arguments], user.environment(url)
+    del env["ANTHROPIC_API_KEY"]
+    return subprocess.run(
+        command, cwd=user.workspace, env=env, input="", capture_output=True, text=True
+    )
+
+
+def save_key(user):
+    (folder := user.home / ".config" / "oneloop").mkdir(parents=True)
+    (folder / ".env").write_text(f"ANTHROPIC_API_KEY={KEY}\n")
+
+
+def test_the_wheel_holds_every_file_of_the_tools_and_lessons_and_no_key(packages):
+    inside = packages / "oneloop"
+    assert files(ROOT / "oneloop") <= files(inside)
+    for lesson in lessons():
+        assert files(lesson.folder) == files(inside / "lessons" / lesson.folder.name)
+    assert not list(inside.rglob(".env")) and not list(packages.glob("s[0-9]*"))
+
+
+def test_the_last_demo_passes(user):
+    done = oneloop(user, "demo", "s17")
+    assert done.returncode == 0 and "The demo passed" in done.stdout, done.stdout + done.stderr
+
+
+def test_the_agent_works_here_with_the_personal_key_and_no_stray_settings(user):
+    save_key(user)
+    user.write(".env", "MODEL_ID=of-the-project\n")
+    write = call("write_file", path="made", content="x")
+    run = user.run(write, "Made.", args=["-p"], stdin="PIPED", env={"ANTHROPIC_API_KEY": None})
+    assert run.stdout == "Made.\n" and (user.workspace / "made").exists()
+    assert run.ever_sent("PIPED") and run.requests[0].body["model"].startswith("claude-")
+
+
+def test_a_signal_reaches_the_agent(user):
+    run = user.start(call("bash", command="sleep 999"))
+    run.wait_for_requests(1)
+    assert run.finish(signal.SIGTERM).status == 128 + signal.SIGTERM
+
+
+@pytest.mark.parametrize(
+    ("command", "flag"),
+    [(["agent"], "--max-turns"), (["ship"], "--check"), (["run", "s03"], "--permission-mode")],
+)
+def test_help_needs_no_key(user, command, flag):
+    done = oneloop(user, *command, "--help")
+    assert (done.returncode, done.stderr) == (0, "") and flag in done.stdout
+
+
+def test_with_no_key_the_personal_file_is_named_and_flags_keep_their_meaning(user):
+    done = oneloop(user, "agent", "a task")
+    assert done.returncode == 1 and str(user.home / ".config/oneloop/.env") in done.stderr
+    assert json.loads(oneloop(user, "agent", "--output-format", "json", "x").stdout)["is_error"]
+    assert oneloop(user, "agent", "--no-such-flag").returncode == 2
+
+
+def test_ship_finishes_a_plan_with_the_installed_agent(user):
+    save_key(user)
+    user.write("PLAN.md", "- [ ] Tick this\n")
+    user.make_repository()
+    run, _, _ = user.prepare([call("write_file", path="PLAN.md", content="- [x] Tick this\n")])
+    done = oneloop(user, "ship", "PLAN.md", url=run.api.url)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert "[x]" in (user.workspace / "PLAN.md").read_text()
+
+
+def test_the_playground_is_in_the_home_folder(user):
+    save_key(user)
+    assert oneloop(user, "run", "s01").returncode == 0
+    assert (user.home / ".local/share/oneloop/playground/wordcount.py").exists()
