@@ -27,6 +27,7 @@ import asyncio
 import base64
 import copy
 import difflib
+import gc
 import hashlib
 import inspect
 import json
@@ -83,6 +84,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic_core import to_json
 
 if TYPE_CHECKING:
     import anthropic  # for real in Client.load
@@ -330,7 +332,7 @@ def tool_result(call: Json, text: str, failed: bool = False) -> Json:
 
 def run_tool(agent: Agent, call: Json) -> Json:
     """Every call gets a result, whatever happens: the API refuses a history without it."""
-    agent.show(f"> {describe(call)}")
+    agent.show(fit(agent, f"> {describe(call)}"))
     agent.call = call
     try:
         inputs = validate(agent, call)
@@ -3095,8 +3097,8 @@ class Meter:
     denials: list[Json] = field(default_factory=list)
     lock: threading.Lock = field(default_factory=threading.Lock)
 
-    def add(self, model: str, usage: object, seconds: float) -> None:
-        used = {kind: getattr(usage, kind, None) or 0 for kind in USAGE}
+    def add(self, model: str, usage: Json, seconds: float) -> None:
+        used = {kind: usage.get(kind) or 0 for kind in USAGE}
         with self.lock:
             self.usage.update(used)
             self.api_seconds += seconds
@@ -3146,21 +3148,44 @@ class Client:
             return self.sdk
 
 
-def stream_reply(agent: Agent, client: anthropic.Anthropic, model: str, request: Json) -> Any:
+def stream_reply(agent: Agent, client: anthropic.Anthropic, model: str, request: Json) -> Json:
     """Shown as it comes, but stored and run only once it is whole."""
     session, started = agent.session, time.monotonic()
     terminal = session.terminal if agent.name == "lead" and "tools" in request else None
-    with client.messages.stream(model=model, max_tokens=MAX_TOKENS, **request) as stream:
-        if "event-stream" not in stream.response.headers.get("content-type", ""):
-            return None
-        try:
-            with terminal.reply() if terminal else nullcontext(list[str]()) as pieces:
-                for piece in stream.text_stream:
-                    pieces.append(piece)
-            reply = stream.get_final_message()
-        except (AssertionError, RuntimeError, ValueError) as error:  # empty, or out of order
-            raise ModelError("The reply broke off.", "transient") from error
-    session.meter.add(model, reply.usage, time.monotonic() - started)
+    # Plain JSON both ways. The SDK's typed helpers would copy the whole history on every call.
+    body = {"model": model, "max_tokens": MAX_TOKENS, "stream": True, **request}
+    options: Json = {"cast_to": object, "stream": True, "stream_cls": anthropic.Stream[object]}
+    with client.post("/v1/messages", content=to_json(body), **options) as events:
+        if "event-stream" not in events.response.headers.get("content-type", ""):
+            return {}
+        with terminal.reply() if terminal else nullcontext(list[str]()) as shown:
+            try:
+                reply = assemble(events, shown)
+            except (LookupError, ValueError) as error:  # events are missing or out of order
+                raise ModelError("The reply broke off.", "transient") from error
+    session.meter.add(model, reply["usage"], time.monotonic() - started)
+    return reply
+
+
+def assemble(events: Iterable[Json], shown: list[str]) -> Json:
+    """Build the reply that a plain request would have got. Its stop reason comes last."""
+    reply: Json = {"content": [], "usage": {}}
+    for event in events:
+        if event["type"] == "message_start":
+            reply |= event["message"]
+        elif event["type"] == "content_block_start":
+            reply["content"].append(event["content_block"])
+        elif event["type"] == "content_block_delta":
+            block, delta = reply["content"][event["index"]], event["delta"]
+            for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
+                block[key] = block.get(key, "") + delta[key]
+            shown.append(delta.get("text", ""))
+        elif event["type"] == "message_delta":
+            reply |= event["delta"]
+            reply["usage"] |= {kind: n for kind, n in event.get("usage", {}).items() if n}
+    for call in blocks_of(reply, "tool_use"):
+        if (text := call.pop("partial_json", "")) and reply.get("stop_reason") != "max_tokens":
+            call["input"] = json.loads(text)  # a call that was cut off keeps an empty input
     return reply
 
 
@@ -3216,7 +3241,6 @@ def send(agent: Agent, request: Json) -> Json:
         reply = stream_reply(agent, client, model, request)
     except anthropic.APIError as error:
         raise ModelError(explain(error), classify(error), retry_after(error)) from error
-    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
     if "content" not in reply:
         raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
     if (ending := reply.get("stop_reason")) not in USABLE_STOPS:
@@ -3282,7 +3306,7 @@ def agent_loop(agent: Agent) -> str:
 # ── The terminal ──────────────────────────────────────────────────────────────────────────────────
 
 COLOURS = {
-    r" *(\[\w+\] )?> ": 36,
+    r" *(\[\w+\] )?> ": 2,
     "Error": 31,
     "Warning": 33,
     "Allow |Do you trust": 1,
@@ -3299,6 +3323,11 @@ def paint(text: str) -> str:
     for start, code in colours.items():
         text = re.sub(f"(?m)^(?:{start}).*", f"\033[{code}m\\g<0>\033[0m", text)
     return text
+
+
+def fit(agent: Agent, line: str) -> str:
+    width = shutil.get_terminal_size().columns - len(agent.indent) if agent.session.terminal else 0
+    return one_line(line, max(width, 20)) if width else line
 
 
 def show_diff(agent: Agent, name: str, inputs: Json) -> None:
@@ -3532,7 +3561,10 @@ def slash_context(lead: Agent, _: str) -> str:
     for entry in lead.messages:
         for block in entry["content"]:
             sizes[labels.get(block["type"], f"{entry['role']} messages")] += estimate(block)
-    lines = [f"{part:<20}{size:>9,}" for part, size in sizes.items()]
+    scale = (
+        count_tokens(lead) / sizes.total()
+    )  # our guesses, brought into line with the API's count
+    lines = [f"{part:<20}{size * scale:>9,.0f}" for part, size in sizes.items()]
     total = f"About {count_tokens(lead):,} tokens, of a limit of {lead.session.token_limit:,}."
     return "\n".join([*lines, total])
 
@@ -3938,4 +3970,5 @@ if __name__ == "__main__":
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
         signal.signal(signum, lambda number, _: sys.exit(128 + number))
+    gc.set_threshold(100_000)  # the default collects again and again while the SDK loads
     sys.exit(main())

@@ -19,7 +19,12 @@ from oneloop.demo import run_demo
 
 every_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda each: each.id)
 PACKAGE_OF = {"dotenv": "python-dotenv", "yaml": "pyyaml"}
-COMES_WITH = {"anyio": "mcp", "httpx2": "anthropic"}
+COMES_WITH = {
+    "anyio": "mcp",
+    "httpx2": "anthropic",
+    "markdown_it": "rich",
+    "pydantic_core": "pydantic",
+}
 # Names that a lesson replaces on purpose.
 REPLACED = {"s02": {"BASH"}}
 

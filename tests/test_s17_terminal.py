@@ -59,10 +59,10 @@ def test_paste_wide_characters_completion_and_history(agent):
     agent.write("src/unique.py", "ATTACHED")
     run = agent.terminal("One.", "Two.", task=None)
     enter(run, "\x1b[200~first\n\u4e16\u754c\x1b[201~", "One.")
-    for keys, completed in (("see @src/un\t", "ique.py"), ("/hel\t", "p\x1b")):
+    for keys, offered in (("see @src/un", "@src/unique.py"), ("/hel", "/help")):
         run.screen.send(keys)
-        run.screen.expect_exact(completed)
-        run.type("")
+        run.screen.expect_exact(offered)
+        run.type("\t")
         run.screen.expect_exact("Two." if "@" in keys else "Alt-Enter")
         run.screen.expect_exact("\x1b[?2004h")
     leave(run)
