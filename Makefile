@@ -5,12 +5,13 @@ PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: help demo test test-all lint site preview install
+.PHONY: help demo test test-all bench lint site preview install
 
 help:
 	@echo "make demo [LESSON=3]  run a lesson against the scripted model; needs no key"
 	@echo "make test             run each lesson's tests on that lesson and on the last one"
 	@echo "make test-all         run each lesson's tests on that lesson and on every later one"
+	@echo "make bench [WRITE=1]  measure speed, memory and cost; WRITE=1 updates docs/performance.md"
 	@echo "make lint             check style and types"
 	@echo "make site             build the site into site/"
 	@echo "make preview          serve the site, and rebuild it when a file changes"
@@ -24,6 +25,10 @@ test: .venv/installed-dev
 
 test-all: .venv/installed-dev
 	$(BIN)/pytest -n auto --lessons all
+
+bench: .venv/installed
+	$(BIN)/python -m benchmarks.speed $(if $(filter 1,$(WRITE)),--write)
+	$(BIN)/python -m benchmarks.scale $(if $(filter 1,$(WRITE)),--write)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

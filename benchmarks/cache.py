@@ -50,7 +50,8 @@ def run_lesson(lesson: Lesson) -> list[Request]:
 
 def run_clearing_loop(like: Request, placeholder: str) -> list[Request]:
     """The same prompt and tools with no cache. On every turn, old results are cleared."""
-    fixed = {name: like.body[name] for name in ("model", "max_tokens", "system", "tools")}
+    fixed = {name: like.body[name] for name in ("model", "system", "tools")}
+    fixed["max_tokens"] = 1024  # the SDK takes a limit as high as s17's only for a stream
     # Editing the past voids thinking blocks, so this loop is spared them.
     turns = [turn.but(thinking=False) for turn in [*TURNS, say("Done.")]]
     messages: list[Any] = [{"role": "user", "content": TASK}]

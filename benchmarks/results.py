@@ -1,0 +1,155 @@
+"""What the runs add up to: medians, ratios, and each target met or missed."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from statistics import fmean, median
+
+from benchmarks.cache import CacheFigures
+from benchmarks.contestants import CONTESTANTS, PEERS
+from benchmarks.measure import Run
+from benchmarks.page import mib, ms, table, verdict
+from benchmarks.plot import plot
+
+Row = tuple[str, str, str, str]  # figure, measured, target, verdict
+FIGURES: dict[str, Callable[[Run], float]] = {
+    "round": lambda run: fmean(run.rounds),  # a mean, so that rare slow rounds count
+    "last": lambda run: fmean(run.rounds[-10:]),
+    "launch": lambda run: run.launch,
+    "memory": lambda run: run.peak_bytes,
+    "request": lambda run: len(run.first_request),
+}
+
+
+@dataclass
+class Results:
+    runs: dict[str, list[Run]] = field(default_factory=dict)
+    skipped: dict[str, str] = field(default_factory=dict)  # with the reason
+    prompts: list[float] = field(default_factory=list)  # the rest is s17's alone
+    helps: list[float] = field(default_factory=list)
+    long_runs: list[Run] = field(default_factory=list)
+    cache: CacheFigures | None = None
+
+    def samples(self, name: str, figure: str) -> list[float]:
+        return [FIGURES[figure](run) for run in self.runs[name]]
+
+    def median(self, name: str, figure: str) -> float:
+        return median(self.samples(name, figure))
+
+    def ratio(self, name: str, figure: str, other: str = "bare") -> float:
+        return self.median(name, figure) / self.median(other, figure)
+
+
+def comparison(results: Results) -> str:
+    def cell(name: str, figure: str, unit: Callable[[float], str]) -> str:
+        ratio = f" ({results.ratio(name, figure):.2f})" if "bare" in results.runs else ""
+        return unit(results.median(name, figure)) + ratio
+
+    rows = [
+        [
+            CONTESTANTS[name].label,
+            cell(name, "round", ms),
+            " to ".join(ms(pick(results.samples(name, "round"))) for pick in (min, max)),
+            ms(results.median(name, "last")),
+            cell(name, "launch", ms),
+            cell(name, "memory", mib),
+            f"{results.median(name, 'request'):,.0f}",
+        ]
+        for name in results.runs
+    ]
+    head = ["Agent", "Round, ms", "Range of runs", "Last 10 rounds", "Launch, ms"]
+    return table([*head, "Peak memory, MiB", "First request, bytes"], rows)
+
+
+def at_most(title: str, ratio: float, limit: float, of: str) -> Row:
+    return title, f"{ratio:.3f}", f"at most {limit} of {of}", verdict(ratio <= limit)
+
+
+def below_peers(results: Results, title: str, figure: str) -> Row:
+    """A peer that did not run has not been beaten."""
+    if not (present := [name for name in PEERS if name in results.runs]):
+        return title, "no peer ran", "below every peer", "not measured"
+    best = min(present, key=lambda name: results.median(name, figure))
+    ratio = results.ratio("s17", figure, best)
+    outcome = verdict(ratio < 1)
+    if ratio < 1 and present != PEERS:
+        outcome = f"open: {len(present)} of {len(PEERS)} peers ran"
+    return title, f"{ratio:.3f} of {CONTESTANTS[best].label}", "below every peer", outcome
+
+
+def drift(rounds: Sequence[float]) -> float:
+    """The last quarter of a run against its first."""
+    quarter = len(rounds) // 4
+    return fmean(rounds[-quarter:]) / fmean(rounds[:quarter])
+
+
+def round_targets(results: Results) -> Iterator[Row]:
+    yield below_peers(results, "Time per round", "round")
+    yield below_peers(results, "Peak memory", "memory")
+    if "bare" in results.runs:
+        for title, figure, limit in [
+            ("Time per round", "round", 1.0),
+            ("Time per round, the further aim", "round", 0.5),
+            ("Peak memory", "memory", 1.2),
+            ("Launch to first request", "launch", 1.1),
+        ]:
+            yield at_most(title, results.ratio("s17", figure), limit, "the bare loop")
+        for title, times in [("Launch to typing", results.prompts), ("`--help`", results.helps)]:
+            ratio = median(times) / results.median("bare", "launch")
+            yield at_most(f"{title} ({ms(median(times))} ms)", ratio, 0.25, "the bare launch")
+    size = results.median("s17", "request")
+    title = f"First request, {len(json.loads(results.runs['s17'][0].first_request)['tools'])} tools"
+    yield title, f"{size:,.0f} bytes", "at most 12,000 bytes", verdict(size <= 12_000)
+
+
+def long_targets(runs: list[Run]) -> Iterator[Row]:
+    rounds, ratio = len(runs[0].rounds), median(drift(run.rounds) for run in runs)
+    title = f"Time per round, last {rounds // 4:,} of {rounds:,}"
+    yield at_most(title, ratio, 1.2, f"the first {rounds // 4:,}")
+
+
+def cache_targets(cache: CacheFigures) -> Iterator[Row]:
+    note, share = "(computed by the scripted API)", cache.read_share
+    yield f"Input read from the cache {note}", f"{share:.1%}", "at least 90%", verdict(share >= 0.9)
+    for how, other in [
+        ("same placeholder", cache.billed_when_clearing),
+        ("one-word placeholder", cache.billed_when_erasing),
+    ]:
+        yield at_most(f"Billed input {note}", cache.billed / other, 0.3, f"clearing, {how}")
+
+
+def targets(results: Results) -> list[Row]:
+    rows = list(round_targets(results)) if "s17" in results.runs else []
+    rows += long_targets(results.long_runs) if results.long_runs else []
+    rows += cache_targets(results.cache) if results.cache else []
+    return rows
+
+
+def report(results: Results) -> str:
+    parts = []
+    if rows := targets(results):
+        parts.append(table(["Figure", "s17", "Target", "Result"], rows))
+    if results.runs:
+        runs = next(iter(results.runs.values()))
+        ratios = " In brackets is the ratio to the bare loop." if "bare" in results.runs else ""
+        parts.append(f"Medians of {len(runs)} runs of {len(runs[0].rounds):,} rounds.{ratios}")
+        parts.append(comparison(results))
+    for name, reason in results.skipped.items():
+        quoted = reason.replace("`", "'")  # another program's words, kept as text
+        parts.append(f"Skipped {CONTESTANTS[name].label}: `{quoted}`")
+    return "\n\n".join(parts)
+
+
+def chart(results: Results) -> str:
+    panels = {
+        heading: {
+            CONTESTANTS[name].label: [value * unit for value in results.samples(name, figure)]
+            for name in results.runs
+        }
+        for heading, figure, unit in [
+            ("Time per round, ms", "round", 1000),
+            ("Launch to first request, ms", "launch", 1000),
+            ("Peak memory, MiB", "memory", 2**-20),
+        ]
+    }
+    return plot(panels, ours="s17")

@@ -1,0 +1,146 @@
+"""s17's time and memory at a usual size, and at ten times that size."""
+
+import argparse
+import json
+import shlex
+import subprocess
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from statistics import median
+
+from benchmarks.contestants import S17, BenchError
+from benchmarks.measure import run_task, scratch, time_prompt
+from benchmarks.page import mib, ms, provenance, table, write_blocks
+from benchmarks.speed import at_least, exit_with, progress, some_of
+from benchmarks.stopwatch import Step, shell_steps
+from oneloop.api import call
+
+FACTOR = 10
+MAX_GROWTH = 15  # tenfold, with room for noise; what is quadratic grows a hundredfold
+LAUNCH, FIRST_REQUEST, MEMORY = "Launch to typing, ms", "Launch to request, ms", "Peak memory, MiB"
+
+
+@dataclass(frozen=True)
+class Case:
+    label: str  # with a place for the size
+    usual: int
+    fill: Callable[[Path, int], list[Step]]  # makes the files, and returns the calls to time
+    flags: list[str] = field(default_factory=list)
+
+
+def write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)
+
+
+def fill_skills(folder: Path, size: int) -> list[Step]:
+    for number in range(size):
+        head = f"name: skill-{number}\ndescription: Use this for work on part {number} of the app."
+        body = f"How to do part {number}.\n" + "Check the result, then go on.\n" * 60
+        write(folder / f"workspace/skills/skill-{number}/SKILL.md", f"---\n{head}\n---\n{body}")
+    write(folder / "workspace/notes.txt", "A short file.\n")
+    return [
+        Step(call("load_skill", name=f"skill-{size - 1}"), f"How to do part {size - 1}."),
+        Step(call("read_file", path="notes.txt"), "A short file."),
+    ]
+
+
+def fill_tasks(folder: Path, size: int) -> list[Step]:
+    """One chain, in which each task waits for the one before it."""
+    for number in range(1, size + 1):
+        task = {"id": f"task_{number}", "subject": f"Step {number}", "description": "Do it. " * 30}
+        blockers = {"blockedBy": [f"task_{number - 1}"] if number > 1 else []}
+        write(folder / f"workspace/.tasks/task_{number}.json", json.dumps(task | blockers))
+    return [
+        Step(call("list_tasks"), f"task_{size} [pending]"),
+        Step(call("create_task", subject="Last", blockedBy=[f"task_{size}"]), f"task_{size + 1}"),
+        Step(call("claim_task", task_id="task_1"), "Claimed task_1"),
+        Step(call("complete_task", task_id="task_1"), "Unblocked: task_2"),
+    ]
+
+
+def fill_transcript(folder: Path, megabytes: int) -> list[Step]:
+    """A real conversation, over and over. Each copy opens with a snapshot, as a compaction does."""
+    run_task(S17, shell_steps(50), folder)
+    (path,) = (folder / "workspace/.agent/sessions").glob("*.jsonl")
+    conversation = path.read_bytes()
+    with path.open("ab") as file:
+        while file.tell() < megabytes * 1_000_000:
+            file.write(conversation)
+    return shell_steps(1)
+
+
+def fill_files(folder: Path, size: int) -> list[Step]:
+    """Only the last file matches, so that neither search can stop early."""
+    workspace = folder / "workspace"
+    for number in range(size - 1):
+        write(workspace / f"src/part{number // 100}/file{number}.py", "total = total + 1\n" * 50)
+    write(workspace / "src/zz/last.rs", "let needle = 1;\n")
+    for words in (["init"], ["add", "."]):
+        env = S17.environment(folder, "")
+        subprocess.run(["git", *words], cwd=workspace, env=env, capture_output=True, check=True)
+    return [
+        Step(call("glob", pattern="**/*.rs"), "src/zz/last.rs"),
+        Step(call("grep", pattern="needle"), "src/zz/last.rs:1:"),
+    ]
+
+
+CASES = {
+    "skills": Case("{:,} skills", 100, fill_skills),
+    "tasks": Case("{:,} tasks", 1000, fill_tasks),
+    "transcript": Case("{:,} MB transcript", 10, fill_transcript, ["--continue"]),
+    "files": Case("{:,} files", 10_000, fill_files),
+}
+
+
+def measure(case: Case, size: int) -> dict[str, float]:
+    progress(case.label.format(size))
+    with scratch() as folder:
+        steps = case.fill(folder, size)
+        typing = time_prompt(S17, folder, *case.flags)
+        run = run_task(S17, steps, folder, *case.flags)
+    if "--continue" in case.flags and len(json.loads(run.first_request)["messages"]) < 100:
+        raise BenchError("s17 did not go on with the saved conversation.")
+    calls = [f"`{step.turn.blocks[0]['name']}`, ms" for step in steps]
+    times = {LAUNCH: typing, FIRST_REQUEST: run.launch, **dict(zip(calls, run.rounds, strict=True))}
+    return times | {MEMORY: run.peak_bytes}
+
+
+def compare(
+    case: Case, usual: list[dict[str, float]], large: list[dict[str, float]]
+) -> list[list[str]]:
+    rows: list[list[str]] = []
+    sizes = f"{case.usual:,} and {case.label.format(case.usual * FACTOR)}"
+    for figure in usual[0]:
+        before, after = (median(run[figure] for run in runs) for runs in (usual, large))
+        unit, growth = mib if figure == MEMORY else ms, after / before
+        fair = "yes" if growth <= MAX_GROWTH else "**no**"
+        rows.append(
+            ["" if rows else sizes, figure, unit(before), unit(after), f"{growth:.1f}", fair]
+        )
+    return rows
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
+    parser.add_argument("--only", type=some_of(CASES), help=f"some of {','.join(CASES)}")
+    parser.add_argument("--repeats", type=at_least(1), default=1, help="runs at each size (1)")
+    parser.add_argument("--write", action="store_true", help="put the results into docs/")
+    options = parser.parse_args(argv)
+    if options.write and options.only:
+        parser.error("--write replaces the whole table, so it does not go with --only")
+    rows = []
+    for case in (CASES[name] for name in options.only or CASES):
+        runs = [measure(case, size) for size in [case.usual, case.usual * FACTOR] * options.repeats]
+        rows += compare(case, runs[::2], runs[1::2])
+    head = ["Sizes", "Figure", "Usual", "Ten times", "Growth", "In proportion"]
+    source = provenance(f"python -m benchmarks.scale {shlex.join(argv)}".strip())
+    print(text := f"{table(head, rows)}\n\n{source}")
+    if options.write:
+        write_blocks({"scale": text})
+    return 0
+
+
+if __name__ == "__main__":
+    exit_with(main)
