@@ -9,6 +9,9 @@ nav:
   - Reference:
       - Commands: commands.md
       - Using a real model: real-model.md
+      - Daily use: agent.md
+      - Claude Code's files: claude-code.md
+      - Safety: safety.md
       - Long work: long-work.md
       - The scripted API: scripted-api.md
       - Performance: performance.md
