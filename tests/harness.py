@@ -1,5 +1,6 @@
 """Drives an agent from outside: command line, wire and files."""
 
+import functools
 import io
 import itertools
 import json
@@ -36,6 +37,11 @@ def wait_until(condition, what="the condition"):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
         time.sleep(0.01)
     return value
+
+
+@functools.lru_cache(maxsize=20)
+def compiled(source, path):
+    return compile(source, path, "exec")
 
 
 def then_done(turns):
@@ -270,7 +276,7 @@ class AgentRunner:
             chdir(self.workspace),
         ):
             sys.modules["lesson"] = module
-            exec(compile(self.code.read_bytes(), self.code, "exec"), module.__dict__)
+            exec(compiled(self.code.read_bytes(), self.lesson.code), module.__dict__)
             yield module
 
     @contextmanager
