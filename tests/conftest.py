@@ -2,6 +2,7 @@
 
 import re
 import shlex
+from pathlib import Path
 
 import pytest
 from harness import AgentRunner
@@ -16,6 +17,8 @@ def pytest_addoption(parser):
         help="where a lesson's tests run: own, ends (own and the last), all, or one such as s07",
     )
     parser.addoption("--agent", help="test this command instead of the lesson's code.py")
+    parser.addoption("--code", type=Path, help="test this file instead of the lesson's code.py")
+    parser.addoption("--exercises", action="store_true", help="run every starter and solution")
 
 
 def pytest_configure(config):
@@ -24,7 +27,9 @@ def pytest_configure(config):
 
 
 def pytest_generate_tests(metafunc):
-    match = re.match(r"test_s(\d\d)_", metafunc.definition.path.name)
+    path = metafunc.definition.path
+    owner = path.parent.parent.name if path.name == "test_extend.py" else path.name
+    match = re.match(r"(?:test_)?s(\d\d)_", owner)
     if not match or "lesson" not in metafunc.fixturenames:
         return
     until = metafunc.definition.get_closest_marker("until")
@@ -41,7 +46,8 @@ def agent(lesson, tmp_path, request):
     command = request.config.getoption("--agent")
     if command and request.node.get_closest_marker("inside"):
         pytest.skip("needs the Python file")
-    with AgentRunner(lesson, tmp_path, shlex.split(command) if command else None) as runner:
+    words = shlex.split(command) if command else None
+    with AgentRunner(lesson, tmp_path, words, request.config.getoption("--code")) as runner:
         yield runner
 
 

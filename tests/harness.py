@@ -124,14 +124,15 @@ class Run:
 class AgentRunner:
     """One copy of a lesson, away from the learner's .env, with a workspace and a home."""
 
-    def __init__(self, lesson, folder, command=None):
+    def __init__(self, lesson, folder, command=None, source=None):
         self.lesson, self.folder, self.own_command = lesson, folder.resolve(), command
         self.workspace, self.home = self.folder / "app", self.folder / "home"
         self.code = self.folder / "course" / "lesson" / "code.py"
         self.env_file = self.folder / "course" / ".env"
         for each in (self.workspace, self.home, self.code.parent, self.folder / "tmp"):
             each.mkdir(parents=True)
-        shutil.copy(lesson.code, self.code)
+        self.source, self.runs = source or lesson.code, []
+        shutil.copy(self.source, self.code)
         self.command = command or [sys.executable, str(self.code)]
         self.stack = ExitStack()
 
@@ -218,7 +219,8 @@ class AgentRunner:
             server = self.stack.enter_context(ScriptedAPI(script, **api))
         flags = ["--permission-mode", mode] if mode and self.lesson.number >= 3 else []
         argv = [*flags, *args, *([] if task is None else [task])]
-        return Run(server), argv, self.environment(server.url, env)
+        self.runs.append(Run(server))
+        return self.runs[-1], argv, self.environment(server.url, env)
 
     def run(self, *turns, stdin="", status=0, refusals=False, **options):
         """Run to the end. It must exit with `status`, and the API must accept all that it sent."""
@@ -276,7 +278,7 @@ class AgentRunner:
             chdir(self.workspace),
         ):
             sys.modules["lesson"] = module
-            exec(compiled(self.code.read_bytes(), self.lesson.code), module.__dict__)
+            exec(compiled(self.code.read_bytes(), self.source), module.__dict__)
             yield module
 
     @contextmanager

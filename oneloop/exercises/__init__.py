@@ -1,0 +1,5 @@
+"""Three checked exercises for each lesson: build it, fix it, extend it."""
+
+from oneloop.exercises.definition import KINDS, Exercise, exercises_of, find_exercise
+
+__all__ = ["KINDS", "Exercise", "exercises_of", "find_exercise"]
