@@ -42,6 +42,12 @@ def ship_command(args: argparse.Namespace) -> int:
     return run_ship(find_lesson("s17"), args.arguments)
 
 
+def eval_command(args: argparse.Namespace) -> int:
+    from oneloop.evaluation.command import run_eval
+
+    return run_eval(find_lesson(args.lesson), args.task, args.max_usd, args.max_tokens, args.price)
+
+
 def diff_command(args: argparse.Namespace) -> int:
     from oneloop.diff import previous, print_diff
 
@@ -71,6 +77,21 @@ def port(text: str) -> int:
     return int(text)
 
 
+def amount(text: str) -> float:
+    if not 0 < float(text) < float("inf"):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number above 0")
+    return float(text)
+
+
+def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("lesson", nargs="?", default="s17", help="such as s03 or 3 (default: s17)")
+    add("--task", action="append", metavar="NAME", help="only this task; can be repeated")
+    add("--max-usd", type=amount, metavar="N", help="stop at N dollars (default: 3)")
+    add("--max-tokens", type=amount, default=3e6, metavar="N", help="or N tokens (default: 3e6)")
+    add("--price", type=amount, nargs=2, metavar=("IN", "OUT"), help="dollars per million tokens")
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="oneloop", description="Tools for the One Loop course.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -89,6 +110,7 @@ def build_parser() -> argparse.ArgumentParser:
     run.add_argument("arguments", nargs=argparse.REMAINDER, help="the lesson's task and flags")
     add("agent", agent_command, "run the full agent, s17, in the current folder")
     add("ship", ship_command, "work through a checklist, with a fresh agent each time round")
+    add_eval_arguments(add("eval", eval_command, "score a real model; its commands run unasked"))
     diff = add("diff", diff_command, "show what a lesson adds, or compare two lessons")
     diff.add_argument("lesson", help="such as s03 or 3")
     diff.add_argument("other", nargs="?", help="show the way from the first lesson to this one")

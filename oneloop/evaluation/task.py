@@ -1,0 +1,27 @@
+"""The tasks, each a YAML file: what is asked, the files to start from, and the hidden tests."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import yaml
+
+from oneloop.course import CourseError, read_text
+
+FOLDER = Path(__file__).with_name("tasks")
+
+
+@dataclass(frozen=True)
+class Task:
+    name: str
+    prompt: str
+    files: dict[str, str]
+    tests: str  # a Python session, as in a doctest
+
+
+def load_tasks(names: list[str] | None = None) -> list[Task]:
+    """The named tasks, or all of them."""
+    paths = {path.stem: path for path in sorted(FOLDER.glob("*.yaml"))}
+    chosen = dict.fromkeys(name.lower() for name in names or paths)
+    if unknown := [name for name in chosen if name not in paths]:
+        raise CourseError(f"No task {unknown[0]!r}. Choose from: {', '.join(paths)}.")
+    return [Task(name, **yaml.safe_load(read_text(paths[name]))) for name in chosen]
