@@ -1,0 +1,180 @@
+"""The benchmark's own logic. No test here depends on how long anything takes."""
+
+import json
+import sys
+from dataclasses import replace
+from itertools import count
+from xml.etree import ElementTree
+
+import pytest
+
+from benchmarks import page, scale, speed
+from benchmarks.cache import CacheFigures
+from benchmarks.contestants import CONTESTANTS, S17, BenchError, install
+from benchmarks.measure import Run, launch, run_task, scratch, time_prompt
+from benchmarks.results import Results, chart, drift, report, targets
+from benchmarks.stopwatch import Stopwatch, shell_steps
+from oneloop.api import say
+
+TOOLS = [{"name": "bash"}]
+
+
+@pytest.fixture
+def folder():
+    with scratch() as path:
+        yield path
+
+
+def ask(watch, reply=None, result="", tools=TOOLS):
+    block = {"tool_use_id": reply and reply["content"][-1]["id"], "content": result}
+    body = {"model": "m", "tools": tools, "messages": [{"role": "user", "content": [block]}]}
+    return json.loads(watch.serve("POST", "/v1/messages?beta=true", {}, json.dumps(body)).body)
+
+
+def program(folder, code):
+    (folder / "agent.py").write_text(code)
+    return replace(S17, program=folder / "agent.py", arguments=[])
+
+
+def run(round_time=1.0, launch=1.0, peak=100, size=100):
+    return Run(launch, [round_time] * 4, peak, json.dumps({"tools": TOOLS}).ljust(size).encode())
+
+
+def results_of(**runs):
+    return Results(runs, prompts=[0.25], helps=[0.26])
+
+
+def outcomes(results, figure):
+    return [row[3] for row in targets(results) if row[0].startswith(figure)]
+
+
+def test_a_round_leaves_out_the_servers_time_and_includes_a_summary():
+    arrivals_and_replies = iter([100, 110, 113, 150, 151, 170, 174, 200])
+    steps = shell_steps(2)
+    watch = Stopwatch(steps, say("Done."), clock=lambda: next(arrivals_and_replies))
+    second = ask(watch, ask(watch), steps[0].result)
+    assert ask(watch, tools=[])["stop_reason"] == "end_turn"
+    assert ask(watch, second, steps[1].result)["content"][-1]["text"] == "Done."
+    assert (watch.first_at, watch.rounds, watch.problem) == (100, [3, 1 + 4], "")
+
+
+@pytest.mark.parametrize("result", ["Permission denied.", shell_steps(2)[1].result, "0" * 100])
+def test_a_call_that_was_not_run_is_no_round(result):
+    watch = Stopwatch(shell_steps(2), say("Done."))
+    assert ask(watch, ask(watch), result)["type"] == "error"
+    assert watch.rounds == [] and "round 1" in watch.problem
+
+
+def test_s17_plays_every_round(folder):
+    done = run_task(S17, shell_steps(3), folder)
+    assert len(done.rounds) == 3
+    assert len(json.loads(done.first_request)["messages"]) == 1
+
+
+def test_an_agent_that_stops_early_has_no_result(folder):
+    with pytest.raises(BenchError, match="exited 0 after 0 of 3 rounds: I give up"):
+        run_task(program(folder, "print('I give up')"), shell_steps(3), folder)
+
+
+def test_peak_memory_is_the_programs_and_not_ours(folder):
+    ballast = b"x" * 100_000_000
+    small, large = (
+        launch([sys.executable, "-c", f"b'x' * {size}"], folder, {})[2]
+        for size in (1, len(ballast))
+    )
+    assert small < 50_000_000 and len(ballast) < large < 150_000_000
+
+
+def test_a_prompt_that_draws_no_keys_does_not_count(folder):
+    with pytest.raises(BenchError, match="took no typing"):
+        time_prompt(
+            program(folder, "import tty; tty.setcbreak(0); print('>'); open(0).read(3)"), folder
+        )
+
+
+def test_nothing_of_the_users_environment_reaches_an_agent(folder, monkeypatch):
+    monkeypatch.setenv("ANTHROPIC_AUTH_TOKEN", "mine")
+    env = CONTESTANTS["pi"].environment(folder, "http://127.0.0.1:1")
+    assert set(env) == {"PATH", "HOME", "ANTHROPIC_API_KEY", "ANTHROPIC_BASE_URL"}
+    assert "http://127.0.0.1:1" in (folder / "home/.pi/agent/models.json").read_text()
+
+
+def test_a_peer_without_its_installer_says_so_and_is_tried_again(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    for _ in range(2):
+        with pytest.raises(BenchError, match="npm is not installed"):
+            install(CONTESTANTS["pi"], tmp_path)
+
+
+def test_runs_are_interleaved_and_a_failing_peer_is_skipped(monkeypatch):
+    order, ticket = [], count()
+
+    def play(name, rounds):
+        order.append(name)
+        if name == "pi" and order.count("pi") == 3:
+            raise BenchError("it crashed")
+        return run(next(ticket))
+
+    monkeypatch.setattr(speed, "play", play)
+    speed.race(results := Results(), ["s01", "bare", "pi"], rounds=4, repeats=3)
+    assert order == ["s01", "bare", "pi"] * 3 + ["s01", "bare"]
+    assert results.samples("s01", "round") == [3, 6, 8]  # without the warm-up
+    assert "pi" not in results.runs and "Skipped pi 0.73.1: `it crashed`" in report(results)
+
+
+def test_targets_are_judged_on_medians():
+    results = results_of(s17=[run(0.9, 1.2, 120, 12_001)] * 2 + [run(50)], bare=[run()])
+    assert outcomes(results, "Time per round") == ["not measured", "met", "**missed**"]
+    assert outcomes(results, "Peak memory") == ["not measured", "met"]
+    assert outcomes(results, "Launch") == ["**missed**", "met"]
+    assert outcomes(results, "`--help`") == outcomes(results, "First request") == ["**missed**"]
+
+
+def test_every_peer_has_to_run_and_to_lose():
+    results = results_of(s17=[run(2)], pi=[run(3)], mini=[run(9)])
+    assert outcomes(results, "Time per round") == ["open: 2 of 3 peers ran"]
+    for rival, outcome in [(4, "met"), (2, "**missed**")]:
+        results.runs["claude"] = [run(rival)]
+        assert outcomes(results, "Time per round") == [outcome]
+
+
+def test_drift_compares_the_last_quarter_with_the_first():
+    assert drift([1, 3, 50, 50, 50, 50, 2, 4]) == 1.5
+
+
+def test_cache_rows_say_what_computed_them():
+    rows = targets(Results(cache=CacheFigures(0.9, 30, 100, 99)))
+    assert [row[3] for row in rows] == ["met", "met", "**missed**"]
+    assert all("computed by the scripted API" in row[0] for row in rows)
+
+
+def test_bars_are_in_proportion():
+    svg = ElementTree.fromstring(chart(results_of(s17=[run(1)], bare=[run(4)])))
+    ours, other = [each for each in svg if each.get("class") in ("ours", "bar")][:2]
+    assert ours.get("class") == "ours" and float(other.get("width")) == 4 * float(ours.get("width"))
+
+
+def test_writing_replaces_only_the_marked_block(tmp_path):
+    (path := tmp_path / "page.md").write_text("a\n<!-- x -->\nold\n<!-- /x -->\nb\n")
+    page.write_blocks({"x": r"new \1"}, path)
+    with pytest.raises(BenchError, match="<!-- y -->"):
+        page.write_blocks({"x": "newer", "y": "text"}, path)
+    assert path.read_text() == "a\n<!-- x -->\n\nnew \\1\n\n<!-- /x -->\nb\n"
+
+
+def test_the_page_has_a_place_for_each_result(tmp_path):
+    (path := tmp_path / "page.md").write_bytes(page.PAGE.read_bytes())
+    page.write_blocks({"speed": "SPEED", "scale": "SCALE"}, path)
+    assert "SPEED" in path.read_text() and "SCALE" in path.read_text()
+
+
+@pytest.mark.parametrize("flags", ["--only s18", "--rounds 0", "--only s17 --write"])
+def test_bad_flags_are_a_usage_error(flags):
+    with pytest.raises(SystemExit) as stop:
+        speed.parse_arguments(flags.split())
+    assert stop.value.code == 2
+
+
+def test_quadratic_growth_is_out_of_proportion():
+    rows = scale.compare(scale.CASES["tasks"], [{"a": 1, "b": 1}], [{"a": 10, "b": 100}])
+    assert [row[-2:] for row in rows] == [["10.0", "yes"], ["100.0", "**no**"]]
