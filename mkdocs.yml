@@ -2,11 +2,15 @@ site_name: One Loop
 site_description: Build a coding agent in Python, one mechanism at a time.
 copyright: MIT licence. One Loop is not affiliated with Anthropic.
 
-# The hook adds the lessons to `nav` after the home page, and generates their pages.
+# The hook adds the course's four parts to `nav` after the home page, and generates their pages.
 hooks: [mkdocs_hook.py]
 nav:
   - Home: index.md
   - Reference:
+      - Compare two lessons: compare.md
+      - Who added this line: who-added.md
+      - The loop, lesson by lesson: loop.md
+      - Tools and flags: tools.md
       - Commands: commands.md
       - Using a real model: real-model.md
       - Daily use: agent.md
@@ -15,6 +19,9 @@ nav:
       - Long work: long-work.md
       - The scripted API: scripted-api.md
       - Performance: performance.md
+      - Other endpoints: endpoints.md
+      - Troubleshooting: troubleshooting.md
+      - Glossary: glossary.md
 
 theme:
   name: material
@@ -29,15 +36,22 @@ theme:
   palette:
     - media: "(prefers-color-scheme: light)"
       scheme: default
+      primary: custom
+      accent: custom
       toggle: { icon: material/weather-night, name: Switch to the dark theme }
     - media: "(prefers-color-scheme: dark)"
       scheme: slate
+      primary: custom
+      accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to the light theme }
 
-extra_css: [assets/course.css]
+extra_css: [assets/course.css, assets/listing.css, assets/player.css]
+extra_javascript:
+  - { path: assets/course.js, type: module }
 
 markdown_extensions:
   - attr_list
+  - md_in_html
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }
