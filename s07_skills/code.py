@@ -519,8 +519,9 @@ class Settings(FileModel):
 
 def read_json(path: Path, model: type[Model]) -> Model:
     """A missing file is an empty one. A broken one is an error: rules are never dropped."""
+    data = path.read_bytes() if path.exists() else b""
     try:
-        return model.model_validate(json.loads(path.read_bytes()) if path.exists() else {})
+        return model.model_validate(json.loads(data) if data.strip() else {})
     except ValidationError as error:
         raise AgentError(f"{path}: {faults(error)}") from error
     except ValueError as error:
