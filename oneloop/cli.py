@@ -13,9 +13,42 @@ Command = Callable[[argparse.Namespace], int]
 
 def list_command(args: argparse.Namespace) -> int:
     from oneloop.diff import print_steps
+    from oneloop.exercises.commands import print_progress
 
     print_steps(lessons())
+    print_progress(lessons())
     return 0
+
+
+def exercise_command(args: argparse.Namespace) -> int:
+    from oneloop.exercises.commands import choose, offer, start
+
+    return start(choose(args.lesson, args.kind)) if args.kind else offer(find_lesson(args.lesson))
+
+
+def check_command(args: argparse.Namespace) -> int:
+    from oneloop.exercises.check import check_agent, check_work
+    from oneloop.exercises.commands import choose
+    from oneloop.exercises.runner import Limits
+
+    limits = Limits(args.timeout, args.only, failures=0 if args.all else 5)
+    if args.agent is None:
+        return check_work(choose(args.lesson, args.kind), limits, args.watch)
+    if args.kind or not args.lesson:
+        raise CourseError('--agent takes a lesson alone: oneloop check s01 --agent "COMMAND"')
+    return check_agent(find_lesson(args.lesson), args.agent, limits, args.watch)
+
+
+def hint_command(args: argparse.Namespace) -> int:
+    from oneloop.exercises.commands import choose, hint
+
+    return hint(choose(args.lesson, args.kind))
+
+
+def solution_command(args: argparse.Namespace) -> int:
+    from oneloop.exercises.commands import choose, solution
+
+    return solution(choose(args.lesson, args.kind))
 
 
 def demo_command(args: argparse.Namespace) -> int:
@@ -92,6 +125,29 @@ def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
     add("--price", type=amount, nargs=2, metavar=("IN", "OUT"), help="dollars per million tokens")
 
 
+def seconds(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 3600:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 3600")
+    return int(text)
+
+
+def add_exercise_commands(add: Callable[[str, Command, str], argparse.ArgumentParser]) -> None:
+    exercise = add("exercise", exercise_command, "start an exercise in work/, or list a lesson's")
+    exercise.add_argument("lesson", help="such as s03 or 3")
+    check = add("check", check_command, "test your work on an exercise, or an agent of your own")
+    hint = add("hint", hint_command, "show one more hint for an exercise")
+    solution = add("solution", solution_command, "show an exercise's solution; your work stays")
+    for each in (check, hint, solution):
+        each.add_argument("lesson", nargs="?", help="default: that of the exercise last started")
+    for each in (exercise, check, hint, solution):
+        each.add_argument("kind", nargs="?", help="build, fix or extend")
+    check.add_argument("--watch", action="store_true", help="check again each time you save")
+    check.add_argument("--agent", metavar="COMMAND", help="test this, from s01 up to the lesson")
+    check.add_argument("--all", action="store_true", help="go on after five failures")
+    check.add_argument("-k", dest="only", default="", metavar="WORD", help="only tests so named")
+    check.add_argument("--timeout", type=seconds, default=30, help="seconds a test; default: 30")
+
+
 def build_parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(prog="oneloop", description="Tools for the One Loop course.")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
@@ -101,7 +157,7 @@ def build_parser() -> argparse.ArgumentParser:
         subparser.set_defaults(command=command)
         return subparser
 
-    add("list", list_command, "list the lessons and the size of each step")
+    add("list", list_command, "list the lessons, the size of each step, and your progress")
     demo = add("demo", demo_command, "run a lesson against the scripted model; needs no key")
     demo.add_argument("lesson", nargs="?", default="s01", help="such as s03 or 3 (default: s01)")
     demo.add_argument("--live", action="store_true", help="use the model in .env instead")
@@ -114,6 +170,7 @@ def build_parser() -> argparse.ArgumentParser:
     diff = add("diff", diff_command, "show what a lesson adds, or compare two lessons")
     diff.add_argument("lesson", help="such as s03 or 3")
     diff.add_argument("other", nargs="?", help="show the way from the first lesson to this one")
+    add_exercise_commands(add)
     carry = add("carry", carry_command, "merge a lesson's uncommitted edits into every later one")
     carry.add_argument("lesson", help="the lesson whose code.py you edited")
     carry.add_argument("--restart", action="store_true", help="forget earlier carries first")

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from harness import AgentRunner
 
-from oneloop.course import find_lesson, lessons
+from oneloop.course import Lesson, find_lesson, lessons
 
 
 def pytest_addoption(parser):
@@ -23,7 +23,7 @@ def pytest_addoption(parser):
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
-    config.addinivalue_line("markers", "inside: needs the Python file, so --agent skips it")
+    config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
 
 
 def pytest_generate_tests(metafunc):
@@ -39,6 +39,16 @@ def pytest_generate_tests(metafunc):
     named = {"own": later[:1], "ends": sorted({*later[:1], *later[-1:]}), "all": later}
     chosen = named[choice] if choice in named else {find_lesson(choice)} & set(later)
     metafunc.parametrize("lesson", chosen, ids=lambda each: getattr(each, "id", "none"))
+
+
+def pytest_collection_modifyitems(config, items):
+    """A test that never runs someone's own file or command says nothing about it."""
+    if config.getoption("--agent") or config.getoption("--code"):
+        items[:] = [
+            item
+            for item in items
+            if "agent" in item.fixturenames and isinstance(item.callspec.params["lesson"], Lesson)
+        ]
 
 
 @pytest.fixture

@@ -232,8 +232,8 @@ class AgentRunner:
         else:
             run, argv, env = self.prepare(turns, **options)
             run.status, run.stdout, run.stderr = self.call_main(argv, env, stdin)
-        assert refusals or not run.api.problems, run.api.problems
-        assert run.status == status, run.stderr
+        assert refusals or not run.api.problems, f"the API refused {run.api.problems[0]}"
+        assert run.status == status, f"exit status {run.status}, not {status}\n{run.stderr}"
         return run
 
     def talk(self, prompts, *turns, **options):

@@ -22,7 +22,7 @@ def check(request, tmp_path):
     def outcomes(exercise, text, only=""):
         code = tmp_path / "learner.py"
         code.write_text(text, encoding="utf-8")
-        return list(checks.check_exercise(exercise, code, only, TIMEOUT))
+        return list(checks.check_exercise(exercise, code, checks.Limits(TIMEOUT, only)))
 
     return outcomes
 

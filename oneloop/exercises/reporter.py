@@ -4,8 +4,10 @@ import faulthandler
 import json
 import os
 import signal
+import sys
 import traceback
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -15,11 +17,26 @@ import pytest
 from oneloop.exercises.exchange import describe
 from oneloop.exercises.runner import Outcome
 
-GRACE = 10  # seconds to clean up after a test that is stuck
+GRACE = 3  # seconds to clean up after a test that has failed
 
 
 class Stuck(BaseException):
     """Not an Exception, which the agent would catch and hand to the model."""
+
+
+@contextmanager
+def deadline(seconds: int, why: str) -> Iterator[None]:
+    def interrupt(*_: object) -> None:
+        raise Stuck(why)
+
+    signal.signal(signal.SIGALRM, interrupt)
+    signal.alarm(seconds)
+    faulthandler.dump_traceback_later(seconds + GRACE, exit=True)  # for a loop that catches Stuck
+    try:
+        yield
+    finally:
+        signal.alarm(0)
+        faulthandler.cancel_dump_traceback_later()
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -27,7 +44,16 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--stuck-after", type=int, help="the seconds that one test may take")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_cmdline_main() -> Generator[None, int, None]:
+    status = yield
+    sys.stdout.flush()
+    os._exit(status)  # An ordinary exit would wait for any thread that the agent left running.
+
+
 def pytest_configure(config: pytest.Config) -> None:
+    # A shell's background job ignores SIGINT, and so would each agent that a test interrupts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.pluginmanager.register(Reporter(config.option.report_to, config.option.stuck_after))
 
 
@@ -35,41 +61,31 @@ class Reporter:
     def __init__(self, descriptor: int, timeout: int) -> None:
         self.pipe, self.timeout = os.fdopen(descriptor, "w", encoding="utf-8"), timeout
         self.outcome = Outcome("", "passed")
-        signal.signal(signal.SIGALRM, self.interrupt)
 
     def send(self, event: dict[str, Any]) -> None:
         print(json.dumps(event), file=self.pipe, flush=True)
-
-    def interrupt(self, *_: object) -> None:
-        raise Stuck(f"Still running after {self.timeout} s: an endless loop, or an endless wait?")
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
         self.outcome = Outcome(item.name, "passed")
         self.send({"starting": item.name})
-        # The last resort, for a loop that catches even Stuck.
-        faulthandler.dump_traceback_later(self.timeout + GRACE, exit=True)
         result = yield
-        faulthandler.cancel_dump_traceback_later()
         self.send(asdict(self.outcome))
         if self.outcome.status == "stuck":
-            os._exit(1)  # The next tests would be stuck too, and a thread may never end.
+            os._exit(1)  # The next tests would most likely be stuck too.
         return result
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
-        yield from self.limited(self.timeout)
+        why = f"Still running after {self.timeout} s. Is a loop or a wait endless?"
+        with deadline(self.timeout, why):
+            yield
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_teardown(self) -> Generator[None, None, None]:
-        yield from self.limited(GRACE // 2 if self.outcome.status == "stuck" else self.timeout)
-
-    def limited(self, seconds: int) -> Generator[None, None, None]:
-        signal.alarm(seconds)
-        try:
+        seconds = self.timeout if self.outcome.status == "passed" else GRACE
+        with deadline(seconds, "The agent left a process or a thread running."):
             yield
-        finally:
-            signal.alarm(0)
 
     def pytest_runtest_makereport(self, item: pytest.Item, call: pytest.CallInfo[None]) -> None:
         if not call.excinfo or self.outcome.status in ("failed", "stuck"):

@@ -2,6 +2,8 @@
 
 import json
 import os
+import shlex
+import signal
 import sys
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
@@ -9,11 +11,18 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 
-from oneloop.course import INSTALLED, ROOT, CourseError, Lesson
+from oneloop.course import INSTALLED, ROOT, CourseError, Lesson, lessons
 from oneloop.exercises.definition import Exercise
 
-TIMEOUT = 30  # seconds for one test
 OUTSIDE_ONLY = ("-m", "not inside")
+ALL_PASSED, NONE_SELECTED = 0, 5  # pytest's exit statuses
+
+
+@dataclass(frozen=True)
+class Limits:
+    timeout: int  # The seconds that one test may take.
+    only: str = ""  # Which tests run, as for pytest's -k.
+    failures: int = 0  # Stop after this many, unless it is 0.
 
 
 @dataclass
@@ -48,55 +57,70 @@ def extension_tests(lesson: Lesson) -> Path:
     return lesson.folder / "exercises" / "test_extend.py"
 
 
-def check_exercise(
-    exercise: Exercise, code: Path, only: str = "", timeout: int = TIMEOUT
-) -> Iterator[Outcome]:
-    """Run the exercise's tests on `code`, or those of them that `only` selects, as for -k."""
+def check_exercise(exercise: Exercise, code: Path, limits: Limits) -> Iterator[Outcome]:
     files = tests_of(exercise.lesson)
     if exercise.kind == "extend":
         files.insert(0, extension_tests(exercise.lesson))
     # Whoever builds a mechanism names its parts, so no test may look for our names.
     marks = OUTSIDE_ONLY if exercise.kind == "build" else ()
-    options = [f"--code={code}", f"--lessons={exercise.lesson.id}", *marks]
-    return run_tests(files, options, only, timeout)
+    return run_tests(files, [f"--code={code}", f"--lessons={exercise.lesson.id}", *marks], limits)
 
 
-def run_tests(files: list[Path], options: list[str], only: str, timeout: int) -> Iterator[Outcome]:
-    # conftest.py is loaded by name, so that its fixtures also reach tests outside tests/.
-    plugins = ["--noconftest", "-p", "conftest", "-p", "oneloop.exercises.reporter"]
-    plugins += ["--disable-plugin-autoload", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
-    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+def check_command(lesson: Lesson, words: list[str], limits: Limits) -> Iterator[Outcome]:
+    """The command stands in for this lesson, so the tests of the earlier ones apply too."""
+    require_checkout()
+    files = [path for each in lessons() if each <= lesson for path in tests_of(each)]
+    options = [f"--agent={shlex.join(words)}", f"--lessons={lesson.id}", *OUTSIDE_ONLY]
+    return run_tests(files, options, limits)
+
+
+def run_tests(files: list[Path], options: list[str], limits: Limits) -> Iterator[Outcome]:
+    if not files:  # or pytest would run every test that it can find
+        raise CourseError(f"The lesson has no tests in {ROOT / 'tests'}.")
     reading, writing = os.pipe()
+    options = [*options, f"-k={limits.only}", f"--maxfail={limits.failures}", *map(str, files)]
+    options += [f"--stuck-after={limits.timeout}", f"--report-to={writing}"]
     with tempfile.TemporaryDirectory() as scratch, open(reading, encoding="utf-8") as events:
-        command = [sys.executable, "-m", "pytest", "-q", *plugins, *options, *map(str, files)]
-        command += [f"-k={only}", f"--basetemp={scratch}/t"]
-        command += [f"--report-to={writing}", f"--stuck-after={timeout}"]
         log = Path(scratch, "log")
-        with log.open("wb") as out:
-            process = Popen(
-                command,
-                cwd=ROOT,
-                env=env,
-                pass_fds=[writing],
-                stdin=DEVNULL,
-                stdout=out,
-                stderr=out,
-            )
-        os.close(writing)
-        with process:
-            complete = yield from read_outcomes(events)
-        if complete and process.returncode not in (0, 1, 5):  # passed, failed, none selected
+        with start_pytest([*options, f"--basetemp={scratch}/t"], writing, log) as process:
+            try:
+                explained = yield from read_outcomes(events)
+            except BaseException:  # Ctrl-C, say: let the test end what it has started
+                events.close()
+                process.send_signal(signal.SIGINT)
+                process.wait()
+                raise
+        if process.returncode not in (ALL_PASSED, NONE_SELECTED) and not explained:
             said = log.read_text(encoding="utf-8", errors="replace").strip()[-2000:]
             raise CourseError(f"The tests could not run:\n{said}")
 
 
+def start_pytest(options: list[str], report_to: int, log: Path) -> Popen[bytes]:
+    # conftest.py is loaded by name, so that its fixtures also reach tests outside tests/.
+    plugins = ["--noconftest", "-p", "conftest", "-p", "oneloop.exercises.reporter"]
+    plugins += ["--disable-plugin-autoload", "-p", "no:cacheprovider", "-p", "no:faulthandler"]
+    env = {name: value for name, value in os.environ.items() if not name.startswith("PYTEST_")}
+    with log.open("wb") as out, open(report_to, "wb"):  # Our copies close; the child keeps its own.
+        return Popen(
+            [sys.executable, "-m", "pytest", "-q", "--tb=line", *plugins, *options],
+            cwd=ROOT,
+            env=env,
+            pass_fds=[report_to],
+            stdin=DEVNULL,
+            stdout=out,
+            stderr=out,
+            start_new_session=True,
+        )
+
+
 def read_outcomes(events: Iterable[str]) -> Generator[Outcome, None, bool]:
-    """Each test is announced before it runs, so the one that kills the process is known."""
-    running = None
+    """Yield each outcome, and return whether any was a failure."""
+    running, failed = None, False
     for event in map(json.loads, events):
-        running = event.get("starting")
-        if not running:
+        # A test is announced before it runs, so the one that kills the process is known.
+        if not (running := event.get("starting")):
+            failed |= event["status"] in ("failed", "stuck")
             yield Outcome(**event)
     if running:
         yield Outcome(running, "stuck", "The agent ended the test's process, or would not stop.")
-    return not running
+    return failed or bool(running)

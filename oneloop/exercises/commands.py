@@ -1,0 +1,104 @@
+"""`oneloop exercise`, `hint` and `solution`, and the progress that `oneloop list` shows."""
+
+import os
+import textwrap
+
+from oneloop.course import INSTALLED, CourseError, Lesson, find_lesson
+from oneloop.diff import BOLD, CYAN, GREEN, RED, compare, show
+from oneloop.exercises.definition import KINDS, Exercise, exercises_of, find_exercise, path_of
+from oneloop.exercises.progress import WORK, Progress, work_file
+from oneloop.exercises.runner import require_checkout
+
+WIDTH = 120  # Longer lines are paragraphs that YAML has folded.
+
+
+def choose(lesson_name: str | None, kind: str | None) -> Exercise:
+    """The exercise that is named, or else the one last started, of this lesson or of any."""
+    require_checkout()
+    lesson = find_lesson(lesson_name) if lesson_name else None
+    if lesson and kind:
+        return find_exercise(lesson, kind)
+    for name in reversed(Progress.load().started):
+        its_lesson, _, its_kind = name.partition(" ")
+        if not lesson or lesson.id == its_lesson:
+            return find_exercise(find_lesson(its_lesson), its_kind)
+    which, example = (f" of {lesson.id}", lesson.id) if lesson else ("", "s01")
+    raise CourseError(f"You have started no exercise{which}. Try: oneloop exercise {example} build")
+
+
+def show_text(text: str) -> None:
+    for line in text.splitlines():
+        for row in textwrap.wrap(line, WIDTH) if len(line) > WIDTH else [line]:
+            show(row)
+
+
+def offer(lesson: Lesson) -> int:
+    require_checkout()
+    progress = Progress.load()
+    for exercise in exercises_of(lesson):
+        state = progress.state(lesson, exercise.kind)
+        note = f" ({state})" if state else ""
+        show(f"oneloop exercise {exercise.name:<10}  {exercise.title}{note}")
+    return 0
+
+
+def start(exercise: Exercise) -> int:
+    path, starter = work_file(exercise.lesson, exercise.kind), exercise.starter()
+    progress, shown = Progress.load(), os.path.relpath(path)
+    WORK.mkdir(exist_ok=True)
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(starter)
+        news = f"Edit {shown}."
+    except FileExistsError:
+        news = f"Your work in {shown} is kept. To start again, delete or rename that file."
+    others = [name for name in progress.started if name != exercise.name]
+    progress.started = [*others, exercise.name]
+    progress.save()
+    show(f"{exercise.name}: {exercise.title}", BOLD)
+    show_text(f"\n{exercise.task}\n\n{news}")
+    show("Then run `oneloop check`, or `oneloop check --watch`. If you are stuck: `oneloop hint`.")
+    return 0
+
+
+def hint(exercise: Exercise) -> int:
+    """The hints so far, and one more."""
+    progress, total = Progress.load(), len(exercise.hints)
+    count = progress.hints[exercise.name] = min(progress.hints.get(exercise.name, 0) + 1, total)
+    progress.save()
+    for number, text in enumerate(exercise.hints[:count], 1):
+        show(f"Hint {number} of {total} for {exercise.name}", BOLD)
+        show_text(f"{text}\n\n")
+    if count == total:
+        show(f"That was the last. `oneloop solution {exercise.name}` shows an answer.")
+    else:
+        show("Run this again for the next one.")
+    return 0
+
+
+def solution(exercise: Exercise) -> int:
+    hunks = compare(exercise.starter(), exercise.solution())
+    show(f"--- {exercise.name}: the starter", BOLD)
+    show(f"+++ {exercise.name}: a solution", BOLD)
+    for hunk in hunks:
+        show(f"{hunk.position} {hunk.title}", CYAN)
+        for line in hunk.lines:
+            show(line.sign + line.text, {"+": GREEN, "-": RED}.get(line.sign))
+    show_text(f"\n{exercise.why}")
+    return 0
+
+
+def print_progress(course: list[Lesson]) -> None:
+    total = sum(path_of(lesson, kind).exists() for lesson in course for kind in KINDS)
+    if INSTALLED or not total:
+        return
+    progress = Progress.load()
+    states = {lesson: [progress.state(lesson, kind) for kind in KINDS] for lesson in course}
+    passed = sum(row.count("passed") for row in states.values())
+    show("")
+    show(f"Exercises: {passed} of {total} passed", BOLD)
+    for lesson, row in states.items():
+        if begun := [f"{kind} {state}" for kind, state in zip(KINDS, row, strict=True) if state]:
+            show(f"{lesson.id}  {', '.join(begun)}")
+    if not any(map(any, states.values())):
+        show("To begin: oneloop exercise s01 build")
