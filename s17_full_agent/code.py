@@ -2214,6 +2214,12 @@ class RecoveryState:
     overloads: int = 0  # in a row
 
 
+def fall_back(agent: Agent, model: str) -> None:
+    if model and model != agent.session.model:
+        agent.show(f"{agent.session.model} is overloaded. Switching to {model}.")
+        agent.session.model = model
+
+
 def with_retry(agent: Agent, request: Json) -> Json:
     """For failures that time cures. Only the request is repeated, never a tool."""
     session, state = agent.session, RecoveryState()
@@ -2225,14 +2231,8 @@ def with_retry(agent: Agent, request: Json) -> Json:
             state.overloads = state.overloads + 1 if error.kind == "overloaded" else 0
             if error.kind not in ("overloaded", "transient") or state.tries == MAX_TRIES:
                 raise
-            model = model_of(agent)
-            fallback = setting("FALLBACK_MODEL_ID") or model
-            if state.overloads >= OVERLOADS_BEFORE_FALLBACK and fallback != model:
-                agent.show(f"{model} is overloaded. Switching to {fallback}.")
-                if agent.model:
-                    agent.model = fallback
-                else:
-                    session.model = fallback
+            if state.overloads >= OVERLOADS_BEFORE_FALLBACK:
+                fall_back(agent, setting("FALLBACK_MODEL_ID"))
             delay = max(error.wait, retry_delay(state.tries, session.first_delay))
             agent.show(f"{error} (Try {state.tries + 1} of {MAX_TRIES} in {delay:.1f} s.)")
         EXITING.wait(delay)
