@@ -5,13 +5,14 @@ PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: help demo test test-all bench lint site preview install
+.PHONY: help demo test test-all bench soak lint site preview install
 
 help:
 	@echo "make demo [LESSON=3]  run a lesson against the scripted model; needs no key"
 	@echo "make test             run each lesson's tests on that lesson and on the last one"
 	@echo "make test-all         run each lesson's tests on that lesson and on every later one"
 	@echo "make bench [WRITE=1]  measure speed, memory and cost; WRITE=1 updates docs/performance.md"
+	@echo "make soak [WRITE=1]   run s17 under faults; WRITE=1 updates docs/reliability.md"
 	@echo "make lint             check style and types"
 	@echo "make site             build the site into site/"
 	@echo "make preview          serve the site, and rebuild it when a file changes"
@@ -29,6 +30,9 @@ test-all: .venv/installed-dev
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(if $(filter 1,$(WRITE)),--write)
 	$(BIN)/python -m benchmarks.scale $(if $(filter 1,$(WRITE)),--write)
+
+soak: .venv/installed
+	$(BIN)/python -m benchmarks.soak $(if $(SEED),--seed "$(SEED)") $(if $(filter 1,$(WRITE)),--write)
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -19,6 +19,7 @@ nav:
       - Long work: long-work.md
       - The scripted API: scripted-api.md
       - Performance: performance.md
+      - Reliability: reliability.md
       - Other endpoints: endpoints.md
       - Troubleshooting: troubleshooting.md
       - Glossary: glossary.md

@@ -1,0 +1,251 @@
+"""A disk that is really full, and a folder that is really read-only.
+
+Both are mounts in a private namespace, so nothing else on the machine sees them. File modes
+would not do, as they do not bind root.
+"""
+
+import errno
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks.soak.checks import Check, none
+from benchmarks.soak.rig import Agent, Rig, new_rig, together
+from oneloop.api import Matched, Request, Result, ScriptedAPI, Turn, call, say
+from oneloop.course import ROOT, Lesson
+
+UNSHARE = ["unshare", "--map-root-user", "--mount"]
+CAUSES = {"Full disk": ("no space left", "is full"), "Read-only folder": ("read-only",)}
+OLD_TEXT, TASK = "old\n" * 3000, "Do the work."
+JOB = {"id": "cron_old", "cron": "0 0 1 1 *", "prompt": "Wake.", "next_run": "2999-01-01T00:00:00Z"}
+FILES = {
+    "a.txt": OLD_TEXT,
+    "b.txt": OLD_TEXT + "last\n",
+    ".agent/MEMORY.md": "- An old note.\n",
+    ".agent/cron.json": json.dumps({"version": 1, "jobs": [JOB]}),
+    ".tasks/task_1.json": json.dumps({"id": "task_1", "subject": "Wait", "owner": "lead"}),
+}
+WRITES = [
+    call("write_file", path="a.txt", content="new\n" * 3000),
+    call("write_file", path="new.txt", content="new\n"),
+    call("edit_file", path="b.txt", old_text="last", new_text="final"),
+    call("remember", note="A new note."),
+    call("create_task", subject="New"),
+    call("claim_task", task_id="task_1"),
+    call("schedule_cron", cron="0 0 29 2 *", prompt="Wake again."),
+    call("cancel_cron", job_id="cron_old"),
+    call("send_message", to="lead", content="A letter."),
+    call("bash", command="echo hello"),  # its output goes to a temporary file
+]
+
+
+class Disk:
+    """A tmpfs of one megabyte under the workspace, which can be spoiled and mended."""
+
+    def __init__(self, rig: Rig, kind: str, mounts: ExitStack) -> None:
+        self.rig, self.kind, self.mounts = rig, kind, mounts
+        self.mount("-t", "tmpfs", "-o", "size=1m", "tmpfs", rig.workspace)
+        self.filler = rig.workspace / "filler"
+        self.before: dict[str, bytes] = {}
+
+    def mount(self, *arguments: str | Path) -> None:
+        subprocess.run(["mount", *arguments], check=True)
+        self.mounts.callback(lambda: subprocess.run(["umount", "-l", arguments[-1]], check=True))
+
+    def remount(self, mode: str) -> None:
+        subprocess.run(["mount", "-o", f"remount,bind,{mode}", self.rig.workspace], check=True)
+
+    def fill_workspace(self) -> None:
+        for name, text in FILES.items():
+            (self.rig.workspace / name).parent.mkdir(exist_ok=True)
+            (self.rig.workspace / name).write_text(text)
+
+    def spare_transcript(self) -> None:
+        """Put it on the healthy disk, so that the agent lives to report the other failures."""
+        inside, outside = self.rig.workspace / ".agent" / "sessions", self.rig.folder / "sessions"
+        for each in (inside, outside):
+            each.mkdir(parents=True)
+        self.mount("--bind", outside, inside)
+
+    def files(self) -> dict[str, bytes]:
+        """Less the locks, which are empty."""
+        paths = (path for path in self.rig.workspace.rglob("*") if path.is_file())
+        kept = (path for path in paths if path != self.filler and not path.name.endswith(".lock"))
+        return {str(path.relative_to(self.rig.workspace)): path.read_bytes() for path in kept}
+
+    def spoil(self) -> None:
+        self.before = self.files()
+        if self.kind == "Read-only folder":
+            # A second mount on top, as the first cannot turn read-only while files are open.
+            self.mount("--rbind", self.rig.workspace, self.rig.workspace)
+            self.remount("ro")
+            return
+        try:
+            self.filler.write_bytes(bytes(2**20 + 1))
+        except OSError as error:
+            if error.errno != errno.ENOSPC:
+                raise
+
+    def mend(self) -> None:
+        if self.kind == "Read-only folder":
+            self.remount("rw")
+        self.filler.unlink(missing_ok=True)
+
+    def damage(self) -> list[str]:
+        """A transcript may have grown. Nothing else may differ, and no draft may be left."""
+        now = self.files()
+        return [
+            f"{name} has changed"
+            for name in sorted(self.before.keys() | now.keys())
+            if not intact(name, self.before.get(name), now.get(name))
+        ]
+
+    def names_cause(self, text: str) -> bool:
+        return any(cause in text.lower() for cause in CAUSES[self.kind])
+
+    def unclear_exit(self, agent: Agent) -> list[str]:
+        """For a person, clear means the cause and the place."""
+        message = agent.output.strip().rpartition("\n")[2]
+        clear = self.names_cause(message) and str(self.rig.workspace) in message
+        return agent.troubles(1) + ([] if clear else [f"no cause or no path in: {message}"])
+
+
+def intact(name: str, old: bytes | None, new: bytes | None) -> bool:
+    if name.endswith(".jsonl"):
+        return new is not None and new.startswith(old or b"")
+    return old == new
+
+
+def tools_fail(disk: Disk) -> list[str]:
+    """Each tool that writes says why it cannot, harms nothing, and works again afterwards."""
+    disk.fill_workspace()
+    disk.spare_transcript()
+    (temporary := disk.rig.workspace / "tmp").mkdir()
+    faults: list[str] = []
+
+    def named(request: Request) -> Iterator[tuple[str, Result]]:
+        return zip((turn.blocks[0]["name"] for turn in WRITES), request.results, strict=True)
+
+    def spoil(_: Request) -> Turn:
+        disk.spoil()
+        return together(*WRITES)
+
+    def mend(request: Request) -> Turn:
+        unclear = (p for p in named(request) if not (p[1].is_error and disk.names_cause(p[1].text)))
+        faults.extend([f"{tool} answered {r.text!r}" for tool, r in unclear] + disk.damage())
+        disk.mend()
+        return together(*WRITES)
+
+    def finish(request: Request) -> Turn:
+        faults.extend(f"{tool} still fails: {r.text}" for tool, r in named(request) if r.is_error)
+        return say("Done.")
+
+    # The first command settles which temporary folder Python uses.
+    with (
+        ScriptedAPI([call("bash", command="true"), spoil, mend, finish]) as api,
+        disk.rig.start(api, TASK, TMPDIR=str(temporary)) as agent,
+    ):
+        agent.wait()
+        return faults + agent.troubles() + api.problems + api.unplayed()
+
+
+def transcript_fails(disk: Disk) -> list[str]:
+    """The agent stops, and runs no call that it could not save. Later, --continue works."""
+    disk.fill_workspace()
+    marker = disk.rig.folder / "ran"
+
+    def spoil(_: Request) -> Turn:
+        disk.spoil()
+        return say("Long. " * 2000) + call("bash", command=f"touch '{marker}'")
+
+    with ScriptedAPI([call("read_file", path="b.txt", offset=3001), spoil]) as api:
+        with disk.rig.start(api, TASK) as agent:
+            agent.wait()
+            faults = disk.unclear_exit(agent) + disk.damage()
+        disk.mend()
+        api.play([say("Done.", expect_history=[TASK, "last"])])
+        with disk.rig.start(api, "--continue", "Go on.") as agent:
+            agent.wait()
+            faults += agent.troubles() + api.problems + api.unplayed()
+    return faults + (["a call ran that was never saved"] if marker.exists() else [])
+
+
+def start_fails(disk: Disk) -> list[str]:
+    """A folder that no agent has used yet."""
+    (disk.rig.workspace / "a.txt").write_text(OLD_TEXT)
+    disk.spoil()
+    with ScriptedAPI(["Done."]) as api, disk.rig.start(api, TASK) as agent:
+        agent.wait()
+        return disk.unclear_exit(agent) + disk.damage()
+
+
+def report_fails(disk: Disk) -> list[str]:
+    """A teammate cannot mail its report. Someone must be told why."""
+    disk.fill_workspace()
+    disk.spare_transcript()
+
+    def spoil(_: Request) -> Turn:
+        disk.spoil()
+        return say("My report.")
+
+    spawn = call("spawn_teammate", name="mate", prompt="Report back.", require_plan=False)
+    with (
+        ScriptedAPI(
+            [spawn, *["Noted."] * 5], scripts={"mate": Matched("Report back.", spoil)}
+        ) as api,
+        disk.rig.start(api, TASK) as agent,
+    ):
+        agent.wait()
+        silent = [] if disk.names_cause(agent.output) else ["nobody was told"]
+        return agent.troubles() + silent + disk.damage() + api.problems
+
+
+CASES = {
+    "faults at the start": start_fails,
+    f"faults in {len(WRITES)} calls that write": tools_fail,
+    "faults in saving the transcript": transcript_fails,
+    "faults in a teammate's report": report_fails,
+}
+
+
+@contextmanager
+def new_disk(lesson: Lesson, kind: str) -> Iterator[Disk]:
+    with new_rig(lesson) as rig, ExitStack() as mounts:
+        yield Disk(rig, kind, mounts)
+
+
+def run_in_namespace(lesson: Lesson, kind: str) -> Iterator[Check]:
+    for what, case in CASES.items():
+        with new_disk(lesson, kind) as disk:
+            yield none(f"{kind}: {what}", case(disk))
+
+
+def obstacle() -> str:
+    """Why this machine gives us no mount namespace, or nothing."""
+    try:
+        tried = subprocess.run([*UNSHARE, "true"], capture_output=True, text=True)
+    except FileNotFoundError:
+        return "there is no unshare command"
+    return tried.stderr.strip() if tried.returncode else ""
+
+
+def run(lesson: Lesson, seed: int, kinds: tuple[str, ...] = tuple(CAUSES)) -> list[Check]:
+    """Nothing here is left to chance, so the seed plays no part."""
+    if reason := obstacle():
+        return [Check("A private mount namespace", f"none: {reason}", "available", met=False)]
+    inner = "import sys; from benchmarks.soak.disk import print_checks; print_checks(*sys.argv[1:])"
+    command = [*UNSHARE, sys.executable, "-c", inner, os.fspath(lesson.folder), *kinds]
+    lines = subprocess.check_output(command, cwd=ROOT).splitlines()
+    return [Check(**json.loads(line)) for line in lines]
+
+
+def print_checks(folder: str, *kinds: str) -> None:
+    """The half of `run` that is inside the namespace."""
+    for kind in kinds:
+        for check in run_in_namespace(Lesson(Path(folder)), kind):
+            print(json.dumps(asdict(check)))

@@ -1,0 +1,34 @@
+"""Short runs of the scenarios of `make soak`, on the last lesson."""
+
+import pytest
+
+from benchmarks.soak import disk, kills, long_run, team
+from benchmarks.soak.checks import misses
+from oneloop.course import lessons
+
+LESSON, SEED = lessons()[-1], 1
+
+
+def assert_met(checks):
+    assert checks
+    if missed := misses(checks):
+        pytest.fail("\n".join(missed), pytrace=False)
+
+
+def test_a_long_run_with_failing_requests_runs_each_call_once():
+    assert_met(long_run.run(LESSON, SEED, rounds=120, threshold=12_000))
+
+
+def test_nothing_acknowledged_is_missing_after_a_kill():
+    assert_met(kills.run(LESSON, SEED, kills=4))
+
+
+def test_two_processes_and_their_teammates_do_each_task_once():
+    assert_met(team.run(LESSON, SEED, tasks=40))
+
+
+@pytest.mark.parametrize("kind", disk.CAUSES)
+def test_a_disk_that_takes_no_writes_gives_a_clear_error_and_harms_nothing(kind):
+    if reason := disk.obstacle():
+        pytest.skip(f"needs a mount namespace: {reason}")
+    assert_met(disk.run(LESSON, SEED, (kind,)))
