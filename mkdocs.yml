@@ -52,7 +52,7 @@ extra_javascript:
 
 markdown_extensions:
   - attr_list
-  - md_in_html
+  - pymdownx.details
   - pymdownx.highlight
   - pymdownx.superfences
   - toc: { permalink: true }

@@ -1,5 +1,6 @@
-"""Files and diffs as highlighted HTML. docs/assets/course.css lays them out."""
+"""Files and diffs as highlighted HTML. docs/assets/listing.css lays them out."""
 
+import re
 from collections.abc import Iterable
 from functools import lru_cache
 from html import escape
@@ -11,6 +12,9 @@ from pygments.lexers import TextLexer, find_lexer_class_for_filename
 from oneloop.diff import Hunk
 
 ROW_CLASSES = {"+": "row added", "-": "row removed", " ": "row"}
+# Names, punctuation, operators and spaces get no colour, and their tags are most of the weight.
+UNCOLOURED = re.compile(r'<span class="[npow]">([^<]*)</span>')
+LISTING = re.compile(r'<div class="listing highlight".*?\n</div></div>', re.DOTALL)
 
 
 @lru_cache(maxsize=64)  # Each code.py is on its own page and in two diffs.
@@ -18,7 +22,7 @@ def highlighted_lines(text: str, filename: str) -> list[str]:
     """The whole file is highlighted at once, because a hunk may begin inside a string."""
     lexer = find_lexer_class_for_filename(filename) or TextLexer
     html: str = highlight(text, lexer(stripnl=False), HtmlFormatter(nowrap=True))
-    return html.removesuffix("\n").split("\n")
+    return UNCOLOURED.sub(r"\1", html).removesuffix("\n").split("\n")
 
 
 def file_listing(text: str, filename: str) -> str:
@@ -51,3 +55,18 @@ def listing(rows: Iterable[str]) -> str:
     # The theme colours tokens inside `highlight`. The tabindex lets a keyboard scroll the box.
     body = "\n".join(rows)
     return f'<div class="listing highlight" tabindex="0"><div class="rows">\n{body}\n</div></div>'
+
+
+def set_aside(markdown: str) -> tuple[str, dict[str, str]]:
+    """The text with a comment in place of each listing, and the listing for each comment.
+
+    Markdown and the search index would each parse these megabytes of finished HTML, for minutes.
+    """
+    listings: dict[str, str] = {}
+
+    def replace(match: re.Match[str]) -> str:
+        comment = f"<!-- listing {len(listings)} -->"
+        listings[comment] = match[0]
+        return comment
+
+    return LISTING.sub(replace, markdown), listings

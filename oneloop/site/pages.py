@@ -1,35 +1,62 @@
 """The site's pages, made from the lesson folders and docs/."""
 
 import re
-from html import escape
+from itertools import pairwise
 from pathlib import Path
 
 from oneloop.course import CourseError, Lesson, lessons, read_text
-from oneloop.diff import compare, count_changes, previous, source, step_size
+from oneloop.diff import previous
+from oneloop.site.diffs import compare_page, diff_data, diff_page
+from oneloop.site.history import authors, blame_page, loop_page
 from oneloop.site.links import IMAGES, relink, site_path
-from oneloop.site.listing import diff_listing, file_listing
+from oneloop.site.listing import file_listing
+from oneloop.site.markup import CODE_PAGE, compact, full_title, plain
+from oneloop.site.outline import by_part, course_map
+from oneloop.site.recordings import recordings
+from oneloop.site.reference import reference_page
+from oneloop.site.trace import player, trace_of
 
-LESSON_TABLE = "<!-- lesson table -->"
-# Code needs the width of the page, and its near copies would drown the search results.
-CODE_PAGE = "---\nhide: [toc]\nsearch: {exclude: true}\n---\n\n"
+COURSE_MAP, MINIMAL_AGENT = "<!-- course map -->", "<!-- minimal.py -->"
+Section = dict[str, list[dict[str, str]]]
 
 
 def build_pages(root: Path) -> dict[str, str | bytes]:
-    """Every page and picture, by its path among the site's sources."""
-    pages: dict[str, str | bytes] = {}
+    """Every page, picture and data file, by its path among the site's sources."""
+    course = lessons(root)
+    pages: dict[str, str | bytes] = {**course_pages(course)}
     waiting = sorted(root.glob("docs/**/*.md"))
-    for lesson in lessons(root):
+    for lesson in course:
         if not lesson.readme.exists():
             raise CourseError(f"{lesson.folder.name} has no README.md to make its page from.")
         waiting += [lesson.readme, *python_files(lesson)]
         if before := previous(lesson):
-            pages[f"{lesson.folder.name}/diff.md"] = diff_page(before, lesson)
+            bar = view_bar(lesson, "diff.md")
+            pages[f"{lesson.folder.name}/diff.md"] = diff_page(before, lesson, bar)
     while waiting:  # Whatever a page links to becomes a page too.
         file = waiting.pop(0)
         if (path := site_path(file, root)) not in pages:
             pages[path], linked = page_for(file, root)
             waiting += linked
     return pages
+
+
+def course_pages(course: list[Lesson]) -> dict[str, str]:
+    """What is made from all the lessons together."""
+    written = authors(course)
+    return diff_data(course) | {
+        "compare.md": compare_page(course),
+        "who-added.md": blame_page(written),
+        "loop.md": loop_page(written),
+        "tools.md": reference_page(course),
+    }
+
+
+def build_traces(root: Path) -> dict[str, str]:
+    """The players' data. This runs every demo that has changed since the last build."""
+    return {
+        f"data/{lesson.id}-trace.json": compact(trace_of(recording))
+        for lesson, recording in recordings(lessons(root)).items()
+    }
 
 
 def page_for(file: Path, root: Path) -> tuple[str | bytes, list[Path]]:
@@ -39,32 +66,41 @@ def page_for(file: Path, root: Path) -> tuple[str | bytes, list[Path]]:
         return file.read_bytes(), []
     if file.suffix.lower() != ".md":
         return file_page(file, root, lesson), []
-    text, linked = relink(read_text(file), file, root)
+    text = read_text(file)
     if lesson and file == lesson.readme:
-        heading, _, body = text.lstrip().partition("\n")
-        text = f"{heading}\n\n{view_bar(lesson, 'README.md')}\n\n{body}"
-    if file == root / "docs" / "index.md":
-        text = text.replace(LESSON_TABLE, lesson_table(root))
-    return text, linked
+        return lesson_page(lesson, text, root)
+    text, linked = relink(text, file, root)
+    return (home_page(text, lessons(root)) if file == root / "docs" / "index.md" else text), linked
+
+
+def home_page(text: str, course: list[Lesson]) -> str:
+    if MINIMAL_AGENT in text:
+        code = read_text(course[0].folder / "minimal.py").rstrip()
+        text = text.replace(MINIMAL_AGENT, f"```python\n{code}\n```")
+    return text.replace(COURSE_MAP, course_map(course))
+
+
+def lesson_page(lesson: Lesson, text: str, root: Path) -> tuple[str, list[Path]]:
+    if (lesson.folder / "demo.yaml").exists():
+        text = after_section(text, "Run it", player(lesson))
+    text, linked = relink(text, lesson.readme, root)
+    heading, _, body = text.lstrip().partition("\n")
+    return f"{heading}\n\n{view_bar(lesson, 'README.md')}\n\n{body}", linked
+
+
+def after_section(text: str, title: str, addition: str) -> str:
+    """Add to the end of a section, or of the text if it has no such section."""
+    headings = re.finditer(r"^(`{3,}).*?^\1|^## +([^\n]*)", text, flags=re.MULTILINE | re.DOTALL)
+    found = [each for each in headings if each[2]]  # A heading inside a fence is only an example.
+    ends = (b.start() for a, b in pairwise(found) if a[2].strip().lower() == title.lower())
+    end = next(ends, len(text))
+    return f"{text[:end]}\n\n{addition}{text[end:]}"
 
 
 def file_page(file: Path, root: Path, lesson: Lesson | None) -> str:
     bar = view_bar(lesson, f"{file.name}.md") if lesson else ""
     title = plain(file.relative_to(root).as_posix())
     return f"{CODE_PAGE}# {title}\n\n{bar}\n\n{file_listing(read_text(file), file.name)}\n"
-
-
-def diff_page(before: Lesson, lesson: Lesson) -> str:
-    old, new = source(before), source(lesson)
-    hunks = compare(old, new)
-    added, removed = count_changes(hunks)
-    return (
-        f"{CODE_PAGE}# What {lesson.id} adds: {plain(lesson.title)}\n\n"
-        f"{view_bar(lesson, 'diff.md')}\n\n"
-        f"Lines since [{before.id}](../{before.folder.name}/code.py.md): {added} added, "
-        f"{removed} removed. In a terminal: `oneloop diff {lesson.id}`.\n\n"
-        f"{diff_listing(hunks, old, new)}\n"
-    )
 
 
 def python_files(lesson: Lesson) -> list[Path]:
@@ -87,27 +123,15 @@ def view_bar(lesson: Lesson, current: str) -> str:
     return " ".join(links) + "\n{ .views }"
 
 
-def lesson_table(root: Path) -> str:
-    rows = ["| Lesson | Lines added | Lines in all |", "|---|--:|--:|"]
-    for lesson in lessons(root):
-        folder, (added, _, total) = lesson.folder.name, step_size(lesson)
-        step = f"[+{added}]({folder}/diff.md)" if previous(lesson) else f"+{added}"
-        title = f"[{lesson.id}: {plain(lesson.title)}]({folder}/README.md)"
-        rows.append(f"| {title} | {step} | [{total}]({folder}/code.py.md) |")
-    return "\n".join(rows)
+def navigation(root: Path) -> list[dict[str, list[Section]]]:
+    """A section for each part, and in it one for each lesson, in the form of MkDocs's `nav`."""
+    return [
+        {f"{number}. {part.title}": [lesson_section(lesson) for lesson in members]}
+        for number, (part, members) in enumerate(by_part(lessons(root)).items(), start=1)
+    ]
 
 
-def navigation(root: Path) -> list[dict[str, list[dict[str, str]]]]:
-    """A section for each lesson, in the form of MkDocs's `nav`."""
-    sections = []
-    for lesson in lessons(root):
-        title = f"{lesson.id}: {escape(lesson.title)}"
-        labels = views(lesson) | {"README.md": title}
-        pages = [{label: f"{lesson.folder.name}/{page}"} for page, label in labels.items()]
-        sections.append({title: pages})
-    return sections
-
-
-def plain(text: str) -> str:
-    """Text that Markdown shows as it is."""
-    return re.sub(r"[\\`*_\[\]|{}]", r"\\\g<0>", escape(text, quote=False))
+def lesson_section(lesson: Lesson) -> Section:
+    labels = views(lesson) | {"README.md": full_title(lesson)}
+    pages = [{label: f"{lesson.folder.name}/{page}"} for page, label in labels.items()]
+    return {full_title(lesson): pages}

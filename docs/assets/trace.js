@@ -1,0 +1,110 @@
+// The trace player: one round trip of a recorded demo at a time.
+
+import { card, section, sent, text } from "./blocks.js";
+import { button, count, el, failure, load, number } from "./page.js";
+
+const ENDINGS = {
+  killed: "The demo killed the agent here, with kill -9.",
+  stopped: "The script is played out, so the demo stopped the agent.",
+};
+const percent = (part, whole) => `${(100 * part) / (whole || 1)}%`;
+const part = (name, title, ...content) => el("div", { class: `part ${name}` }, el("h4", {}, title), ...content);
+
+function tokenBar(step, largest) {
+  const fresh = step.tokens - step.cached;
+  const shares = [["cached", step.cached, "cached"], ["fresh", fresh, "not cached"], ["output", step.output, "out"]];
+  const bars = shares.map(([kind, value]) => el("i", { class: kind, style: `width:${percent(value, largest)}` }));
+  const keys = shares.map(([kind, value, label]) => el("span", {}, el("i", { class: kind }), `${number(value)} ${label}`));
+  const total = el("b", {}, `${number(step.tokens)} tokens in`);
+  return el("div", { class: "tokens" }, el("div", { class: "bar" }, bars), el("div", { class: "keys" }, total, keys));
+}
+
+function reply(step, pool) {
+  if (step.fault) return part("reply", "The API failed", card({ type: "text", text: step.fault.trim() }, "error"));
+  const title = ["The scripted model replied", el("small", {}, `stop_reason: ${step.stop}`)];
+  return part("reply", title, step.reply.map((at) => card(pool[at], "assistant")));
+}
+
+function ending(run) {
+  const how = ENDINGS[run.how] ?? `The agent exited with status ${run.status}.`;
+  const printed = (name) => run[name].trim() && section(`What it printed on ${name}`, () => [text(run[name])]);
+  return part("ending", how, printed("stdout"), printed("stderr"));
+}
+
+function stage({ steps, runs, pool }, index, largest) {
+  const step = steps[index];
+  const run = runs[step.run];
+  const command = `$ ${run.command}${run.stdin ? `\n${run.stdin}` : ""}`;
+  const size = el("small", {}, count(step.request.messages.length, "message"));
+  return el(
+    "div",
+    { class: "stage" },
+    tokenBar(step, largest),
+    steps[index - 1]?.run !== step.run && part("command", "The agent starts", text(command)),
+    step.note && el("p", { class: "aside" }, step.note),
+    part("sent", ["The model was sent", size], sent(step, pool)),
+    reply(step, pool),
+    step.results.length > 0 && part("results", "The tools returned", step.results.map((at) => card(pool[at], "result"))),
+    steps[index + 1]?.run !== step.run && ending(run),
+  );
+}
+
+/** A round trip in its lane, as tall as its request. */
+function marker(step, index, row, largest, go) {
+  const cached = el("i", { class: "cached", style: `height:${percent(step.cached, step.tokens)}` });
+  const column = el("i", { class: step.fault ? "failed" : "fresh", style: `height:${percent(step.tokens, largest)}` }, cached);
+  const label = `Round trip ${index + 1}, ${step.lane}, ${number(step.tokens)} tokens`;
+  return button(column, () => go(index), { title: label, "aria-label": label, style: `grid-area:${row}/${index + 2}` });
+}
+
+function play(box, trace) {
+  const { steps } = trace;
+  const lanes = [...new Set(steps.map((step) => step.lane))];
+  const largest = Math.max(...steps.map((step) => step.tokens + step.output));
+  const names = lanes.map((lane, row) => el("span", { class: "lane", style: `grid-area:${row + 1}/1` }, lane));
+  const markers = steps.map((step, index) => marker(step, index, lanes.indexOf(step.lane) + 1, largest, go));
+  const chart = el("div", { class: "lanes", style: `--steps:${steps.length}` }, names, markers);
+  const back = button("Back", () => go(current - 1));
+  const next = button("Next", () => go(current + 1), { class: "primary" });
+  const position = el("span", { class: "position", role: "status" });
+  const view = el("div");
+  let current = 0;
+
+  function go(index) {
+    current = Math.max(0, Math.min(steps.length - 1, index));
+    // Not `disabled`: that would drop the focus, and the keys would stop working.
+    back.setAttribute("aria-disabled", current === 0);
+    next.setAttribute("aria-disabled", current === steps.length - 1);
+    markers.forEach((each, at) => {
+      each.setAttribute("aria-current", at === current);
+      each.tabIndex = at === current ? 0 : -1;
+    });
+    if (chart.contains(document.activeElement)) markers[current].focus({ preventScroll: true });
+    if (view.contains(document.activeElement)) box.focus({ preventScroll: true });
+    chart.scrollLeft = markers[current].offsetLeft - chart.clientWidth / 2;
+    position.textContent = `Round trip ${current + 1} of ${steps.length}${lanes.length > 1 ? `, ${steps[current].lane}` : ""}`;
+    view.replaceChildren(stage(trace, current, largest));
+  }
+
+  listenForKeys(box, (key) => ({ ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: Infinity })[key], go);
+  const hint = el("small", { class: "hint" }, "Keys: ← → Home End");
+  box.replaceChildren(el("div", { class: "controls" }, back, next, position, hint), chart, view);
+  go(0);
+}
+
+function listenForKeys(box, targetOf, go) {
+  box.tabIndex = -1; // A click anywhere in the player gives it the keys.
+  box.addEventListener("keydown", (event) => {
+    const target = targetOf(event.key);
+    if (target === undefined || event.altKey || event.ctrlKey || event.metaKey || event.shiftKey) return;
+    event.preventDefault();
+    go(target);
+  });
+}
+
+export function startPlayer(box) {
+  load(`${box.dataset.lesson}-trace`).then(
+    (trace) => play(box, trace),
+    (error) => box.replaceChildren(failure("the recording", error)),
+  );
+}

@@ -1,0 +1,74 @@
+// Finds which removed line became which added line, and marks the words that differ.
+
+const ALIKE = 0.5; // the share of words that two lines must have in common
+const LOOK_AHEAD = 40; // lines
+
+const tokens = (code) => code.textContent.match(/[\p{L}\p{N}_]+|\s+|./gu) ?? [];
+const words = (code) => new Set(tokens(code).filter((token) => token.trim()));
+
+function likeness(a, b) {
+  const shared = [...a].filter((word) => b.has(word)).length;
+  return (2 * shared) / (a.size + b.size || 1);
+}
+
+/** Pairs of [removed, added] for one run of changes. Where a side runs out, it is undefined. */
+export function align(removed, added) {
+  const candidates = added.map((line) => words(line.code));
+  const pairs = [];
+  let [left, right] = [0, 0];
+  const catchUp = (leftEnd, rightEnd) => {
+    while (left < leftEnd || right < rightEnd) {
+      pairs.push([left < leftEnd ? removed[left++] : undefined, right < rightEnd ? added[right++] : undefined]);
+    }
+  };
+  removed.forEach((line, index) => {
+    const own = words(line.code);
+    const scores = candidates.slice(right, right + LOOK_AHEAD).map((other) => likeness(own, other));
+    const best = Math.max(...scores);
+    if (best < ALIKE) return;
+    const match = right + scores.indexOf(best);
+    markChanges(line.code, added[match].code);
+    catchUp(index, match);
+    catchUp(index + 1, match + 1);
+  });
+  catchUp(removed.length, added.length);
+  return pairs;
+}
+
+/** Marks whatever is outside the longest common subsequence of the two lines' tokens. */
+function markChanges(before, after) {
+  const [a, b] = [tokens(before), tokens(after)];
+  const longest = Array.from({ length: a.length + 1 }, () => new Uint16Array(b.length + 1));
+  for (let i = a.length - 1; i >= 0; i--) {
+    for (let j = b.length - 1; j >= 0; j--) {
+      longest[i][j] = a[i] === b[j] ? longest[i + 1][j + 1] + 1 : Math.max(longest[i + 1][j], longest[i][j + 1]);
+    }
+  }
+  const [keptA, keptB] = [new Set(), new Set()];
+  for (let i = 0, j = 0; i < a.length && j < b.length; ) {
+    if (a[i] === b[j]) {
+      keptA.add(i++);
+      keptB.add(j++);
+    } else if (longest[i + 1][j] >= longest[i][j + 1]) i++;
+    else j++;
+  }
+  mark(before, a, keptA);
+  mark(after, b, keptB);
+}
+
+/** Wraps text nodes, not tokens, so that the highlighter's colours stay. */
+function mark(code, pieces, kept) {
+  const changed = pieces.flatMap((piece, index) => Array(piece.length).fill(!kept.has(index)));
+  const walker = document.createTreeWalker(code, NodeFilter.SHOW_TEXT);
+  let offset = 0;
+  for (let node = walker.nextNode(); node; node = walker.nextNode()) {
+    const flags = changed.slice(offset, offset + node.length);
+    const turn = flags.indexOf(!flags[0]);
+    if (turn > 0) node.splitText(turn); // The walker comes to the rest next.
+    offset += node.length;
+    if (!flags[0]) continue;
+    const wrapper = document.createElement("mark");
+    node.replaceWith(wrapper);
+    wrapper.append(node);
+  }
+}

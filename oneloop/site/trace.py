@@ -1,0 +1,114 @@
+"""A recording, in the form that docs/assets/trace.js plays.
+
+Every request repeats the one before it. So each distinct value is stored once, in `pool`, and a
+step holds only positions in that list.
+"""
+
+import shlex
+from collections import Counter
+from typing import Any
+
+from oneloop.api.prompt import Json, Part, blocks_of, parts_of
+from oneloop.course import Lesson
+from oneloop.site.markup import compact, needs_script
+
+PROMPT_ROLES = ("tools", "prompt")
+
+
+class Pool:
+    def __init__(self) -> None:
+        self.values: list[Any] = []
+        self._positions: dict[str, int] = {}
+
+    def add(self, value: Any) -> int:
+        position = self._positions.setdefault(compact(value), len(self.values))
+        if position == len(self.values):
+            self.values.append(value)
+        return position
+
+    def content(self, content: Any) -> int | list[int]:
+        """The API takes a string or a list of blocks, and the player shows which was sent."""
+        return list(map(self.add, content)) if isinstance(content, list) else self.add(content)
+
+    def request(self, body: Json) -> Json:
+        packed = body | {key: self.content(body[key]) for key in ("tools", "system") if key in body}
+        messages = (each | {"content": self.content(each["content"])} for each in body["messages"])
+        return packed | {"messages": list(map(self.add, messages))}
+
+
+def trace_of(recording: Json) -> Json:
+    pool, steps, runs = Pool(), list[Json](), list[Json]()
+    last_sent: dict[str, list[Part]] = {}
+    events = recording["events"]
+    for index, event in enumerate(events):
+        if "arguments" in event:
+            command = shlex.join(["python", f"{recording['lesson']}/code.py", *event["arguments"]])
+            runs.append({"command": command, "stdin": event["stdin"]})
+            last_sent.clear()  # A new process has forgotten its history, not compacted it.
+        elif "how" in event:
+            runs[-1] |= event
+        else:
+            lane, sent = event["conversation"], parts_of(event["request"])
+            step = step_of(event, events[index + 1 :], pool) | {"run": len(runs) - 1}
+            steps.append(step | changes(last_sent.get(lane, []), sent, pool))
+            if lane != "summary":  # Each summary is a conversation of its own.
+                last_sent[lane] = sent
+    return {"pool": pool.values, "runs": runs, "steps": steps}
+
+
+def step_of(exchange: Json, later: list[Json], pool: Pool) -> Json:
+    reply = exchange["reply"] or {"content": [], "stop_reason": None}
+    calls = [block["id"] for block in reply["content"] if block["type"] == "tool_use"]
+    results = [result_of(call, later) for call in calls]
+    return {
+        "lane": exchange["conversation"],
+        "request": pool.request(exchange["request"]),
+        "reply": pool.content(reply["content"]),
+        "stop": reply["stop_reason"],
+        "results": [pool.add(result) for result in results if result],
+        "tokens": exchange["prompt_tokens"],
+        "cached": exchange["usage"].get("cache_read_input_tokens", 0),
+        "output": exchange["usage"].get("output_tokens", 0),
+        "fault": "" if exchange["reply"] else f"{exchange['status'] or ''} {exchange['error']}",
+        "note": exchange["note"],
+    }
+
+
+def result_of(call: str, later: list[Json]) -> Json | None:
+    """A result is seen only when a later request carries it."""
+    messages = (each for event in later for each in event.get("request", {}).get("messages", []))
+    blocks = (block for message in messages for block in blocks_of(message["content"]))
+    return next((block for block in blocks if block.get("tool_use_id") == call), None)
+
+
+def changes(before: list[Part], now: list[Part], pool: Pool) -> Json:
+    """The places in this request that are new, and the blocks of the last one that are gone."""
+    gone = [part for part in missing(before, now) if part.role not in PROMPT_ROLES]
+    return {
+        "new": [part.place for part in missing(now, before)],
+        "gone": [pool.add(part.block) for part in gone],
+        "goneTokens": sum(part.tokens for part in gone),
+    }
+
+
+def missing(parts: list[Part], others: list[Part]) -> list[Part]:
+    """Those of `parts` that `others` lacks. A block that is sent twice counts twice."""
+    left = Counter(part.identity for part in others)
+    found = []
+    for part in parts:
+        left[part.identity] -= 1
+        if left[part.identity] < 0:
+            found.append(part)
+    return found
+
+
+def player(lesson: Lesson) -> str:
+    instead = f"In a terminal, run <code>oneloop demo {lesson.id}</code>."
+    return (
+        "### Step through the demo\n\n"
+        "This run was recorded when the site was built. **The model is scripted:** it plays the "
+        "replies in [`demo.yaml`](demo.yaml), and counts four characters as a token. The agent, "
+        "its requests and its tools' results are real.\n\n"
+        f'<div class="player" data-lesson="{lesson.id}" data-search-exclude>'
+        f"{needs_script(instead)}</div>\n\n"
+    )
