@@ -1521,6 +1521,9 @@ def context_parts(agent: Agent) -> dict[str, str]:
 
     if user_file("CLAUDE.md").exists():
         load_file(agent, user_file("CLAUDE.md"), parts, MAX_IMPORT_HOPS, own=True)
+    for above in (folder / "CLAUDE.md" for folder in reversed(root.parents)):
+        if os.path.isfile(above) and not above.is_symlink():
+            load_file(agent, above, parts, hops=0, own=True)
     load(INSTRUCTION_FILES, MAX_IMPORT_HOPS)
     load(CONTEXT_FILES)
     past = find_files(root, "docs/solutions/**/*.md") + find_files(root, "docs/learnings/**/*.md")
@@ -2215,6 +2218,11 @@ class RecoveryState:
 
 
 def fall_back(agent: Agent, model: str) -> None:
+    if agent.model:  # a helper's own model says nothing about the session's
+        if model and model != agent.model:
+            agent.show(f"{agent.model} is overloaded. Switching to {model}.")
+            agent.model = model
+        return
     if model and model != agent.session.model:
         agent.show(f"{agent.session.model} is overloaded. Switching to {model}.")
         agent.session.model = model
@@ -2679,6 +2687,9 @@ def connect_servers(session: Session) -> None:
     if found.model_extra and not found.mcpServers:
         warn_once('.mcp.json has no servers under "mcpServers".')
     configs = {name: each for name, each in found.mcpServers.items() if not each.disabled}
+    for path in settings_files(session):
+        for name in read_json(path, ClaudeSettings).disabledMcpjsonServers:
+            configs.pop(name, None)
     if not configs:
         return  # and `mcp`, which takes a second, is never imported
     import mcp
@@ -2763,19 +2774,22 @@ def rule_list(text: str) -> list[str]:
 
 
 def definitions(folders: list[Path]) -> dict[str, tuple[Path, Json, str]]:
-    """Markdown files by name, each with its front matter and body. A later folder wins."""
+    """Markdown files by file name, each with its front matter and body. A later folder wins."""
     found = {}
     for path in (path for folder in folders for path in find_files(folder, "**/*.md")):
         try:
             fields, body = front_matter(path)
-            found[str(fields.get("name") or path.stem)] = (path, fields, body)
+            found[path.stem] = (path, fields, body)
         except (OSError, ValueError, yaml.YAMLError) as error:
             warn_once(f"skipped {path}: {one_line(str(error), 200)}")
     return found
 
 
 def helpers(session: Session) -> dict[str, tuple[Path, Json, str]]:
-    return definitions([user_file("agents"), session.root / ".claude" / "agents"])
+    found = definitions([user_file("agents"), session.root / ".claude" / "agents"]).items()
+    return {
+        str(each[1].get("name") or stem): each for stem, each in found if "description" in each[1]
+    }
 
 
 def helper_directory(agent: Agent) -> str:
@@ -2828,8 +2842,12 @@ def user_commands(session: Session) -> dict[str, tuple[Path, Json, str]]:
 def fill_in(template: str, arguments: str) -> str:
     """In one pass, so that a `$1` in the user's own text stays as it is."""
     words = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|(\S+)', arguments)]
-    values = {"ARGUMENTS": arguments} | {str(at): word for at, word in enumerate(words)}
-    text, used = re.subn(r"\$(ARGUMENTS|\d\b)", lambda found: values.get(found[1], ""), template)
+    values = {"$ARGUMENTS": arguments}
+    for at, word in enumerate(words):
+        values[f"${at}"] = values[f"$ARGUMENTS[{at}]"] = word
+    marks = re.compile(r"\$(?:ARGUMENTS(?:\[\d+\])?|\d+\b)")
+    text = marks.sub(lambda found: values.get(found[0], found[0]), template)
+    used = values.keys() & marks.findall(template)
     return text if used or not arguments else f"{text}\n\nARGUMENTS: {arguments}"
 
 
@@ -2846,13 +2864,15 @@ class ClaudeHook(FileModel):
     timeout: float = Field(default=0, ge=0)
 
 
-class HookGroup(Hook):
+class HookGroup(Hook, extra="allow"):
     command: str = ""
     hooks: list[ClaudeHook]
 
 
 class ClaudeSettings(Settings):
     hooks: dict[str, list[HookGroup]] = {}
+    disableAllHooks: bool = False
+    disabledMcpjsonServers: list[str] = []
 
 
 def settings_hooks(path: Path) -> list[tuple[str, Hook]]:
@@ -3057,7 +3077,15 @@ def ask_for_trust(session: Session) -> bool:
 
 
 def load_claude_files(session: Session, options: argparse.Namespace) -> None:
-    for path in settings_files(session)[: None if session.trusted else 1]:
+    strays = [
+        folder / SETTINGS_FILES[0] for folder in session.root.parents if folder != Path.home()
+    ]
+    strays += [session.root / ".claude" / "rules", user_file("rules")]
+    unsupported("Claude Code's files", (str(path) for path in strays if os.path.exists(path)))
+    paths = settings_files(session)[: None if session.trusted else 1]  # the first is the user's
+    if any(read_json(path, ClaudeSettings).disableAllHooks for path in paths):
+        paths = []
+    for path in paths:
         for event, hook in settings_hooks(path):
             session.claude_hooks.setdefault(event, []).append(hook)
     for verdict, values in (("allow", options.allowedTools), ("deny", options.disallowedTools)):
@@ -3746,14 +3774,19 @@ def add_headless_flags(parser: argparse.ArgumentParser) -> None:
     add("--allowedTools", **rules, help="more allow rules")
     add("--disallowedTools", **rules, help="more deny rules")
     add("--append-system-prompt", default="", metavar="TEXT", help="add to the system prompt")
+    add("--dangerously-skip-permissions", action="store_true", help="the mode bypassPermissions")
+    add("--verbose", action="store_true", help="no effect; Claude Code's scripts pass it")
     parser.set_defaults(started=time.monotonic())
 
 
 def check_headless_flags(parser: argparse.ArgumentParser, options: argparse.Namespace) -> None:
+    a_rule = re.compile(rf"[A-Z]\w+|\w+\(.*\)|mcp__\S+|{'|'.join(TOOL_HANDLERS)}", re.DOTALL)
     for values in (options.allowedTools, options.disallowedTools):  # a list swallows the task
-        name = re.split(r"[\s,(]", values[-1])[0].lower() if len(values) > 1 else "bash"
-        if options.task is None and not (name in RULE_NAMES | TOOL_HANDLERS or "__" in name):
+        words = rule_list(values[-1]) if len(values) > 1 else []
+        if options.task is None and not all(map(a_rule.fullmatch, words)):
             options.task = values.pop()
+    if options.dangerously_skip_permissions:
+        options.permission_mode = "bypassPermissions"
     if not (options.max_turns > 0 and options.max_budget_usd > 0):
         parser.error("--max-turns and --max-budget-usd must be above 0")
     if options.output_format != "text" and (options.serve or not (options.print or options.task)):

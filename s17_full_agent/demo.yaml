@@ -14,7 +14,7 @@ files:
       },
       "hooks": {
         "Stop": [{"hooks": [{"type": "command",
-          "command": "git describe --exact-match --tags || { echo 'HEAD has no tag.' >&2; exit 2; }"}]}]
+          "command": "test ! -f CHANGELOG.md || git describe --exact-match --tags || { echo 'HEAD has no tag.' >&2; exit 2; }"}]}]
       }
     }
   .claude/commands/release.md: "Prepare release $ARGUMENTS. Fix what fails, and have the fix reviewed.\n"

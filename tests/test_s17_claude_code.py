@@ -155,6 +155,18 @@ def test_a_helper_has_its_own_prompt_tools_and_model(agent):
     assert run.results_of("JOB")[0].is_error and run.errors == [False, True]
 
 
+def test_switches_that_turn_things_off_are_obeyed(agent, workspace):
+    group = {"description": "A note.", "hooks": [{"command": "touch hook"}]}
+    agent.write(".claude/settings.json", {"hooks": {"Stop": [group]}})
+    agent.write(
+        ".claude/settings.local.json", {"disableAllHooks": True, "disabledMcpjsonServers": ["s"]}
+    )
+    agent.write("../home/.claude/settings.json", "\n")
+    agent.write(".mcp.json", {"mcpServers": {"s": {"command": "touch", "args": ["server"]}}})
+    agent.write(".claude/rules/style.md", "")
+    assert ".claude/rules" in agent.run().stderr and not list(workspace.glob("[a-z]*"))
+
+
 def test_a_rule_can_name_a_helper(agent):
     agent.write(".claude/agents/r.md", REVIEWER.format(""))
     agent.write(".claude/settings.json", {"permissions": {"deny": ["Agent(reviewer)"]}})
@@ -167,6 +179,7 @@ def test_a_rule_can_name_a_helper(agent):
     [
         ("Fix $ARGUMENTS now.", 'Fix "a b" $1 now.'),
         ("\ufeff---\r\ndescription: x\r\n---\r\nFrom $0 to $1.", "From a b to $1."),
+        ("---\nname: Fix It\n---\nPay $5 for $ARGUMENTS[0].", "Pay $5 for a b."),
         ("Fix it.", 'Fix it.\n\nARGUMENTS: "a b" $1'),
     ],
 )
@@ -188,8 +201,9 @@ def test_the_users_own_files_count(agent):
     agent.write("../home/more.md", "IMPORTED")
     agent.write("../home/.claude/settings.json", {"permissions": {"allow": ["Bash(touch ran)"]}})
     agent.write("CLAUDE.local.md", "LOCAL")
+    agent.write("../CLAUDE.md", "ABOVE")
     run = agent.run(TOUCH, mode="default")
-    assert run.errors == [False] and all(map(run.ever_sent, ("MINE", "IMPORTED", "LOCAL")))
+    assert run.errors == [False] and all(map(run.ever_sent, ("MINE", "IMPORTED", "LOCAL", "ABOVE")))
 
 
 @pytest.mark.parametrize("mode", ["default", "plan"])

@@ -117,6 +117,13 @@ def test_rules_on_the_command_line(agent, rules):
     assert run.errors == [False, False, True] and run.requests[0].text == "Go ahead."
 
 
+def test_a_list_of_rules_is_told_apart_from_the_task(agent):
+    args = ["-p", "--verbose", "--dangerously-skip-permissions", "--disallowedTools", "Read"]
+    run = agent.run(TOUCH, task="Read the file", args=args, mode=None)
+    assert run.requests[0].text == "Read the file" and run.errors == [False]
+    assert agent.run(task="WebSearch", args=args, stdin="Piped.").requests[0].text == "Piped."
+
+
 def test_the_system_prompt_can_be_added_to(agent):
     assert "BE TERSE" in agent.run(args=["--append-system-prompt", "BE TERSE"]).requests[0].system
 
