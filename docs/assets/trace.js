@@ -103,7 +103,7 @@ function listenForKeys(box, targetOf, go) {
 }
 
 export function startPlayer(box) {
-  load(`${box.dataset.lesson}-trace`).then(
+  return load(`${box.dataset.lesson}-trace`).then(
     (trace) => play(box, trace),
     (error) => box.replaceChildren(failure("the recording", error)),
   );

@@ -1,0 +1,58 @@
+"""The built site under a sub-path on loopback, and the system's Chromium to read it with."""
+
+import shutil
+import threading
+from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+SUB_PATH = "/some/course/"
+NAMES = ("chromium", "chromium-browser", "google-chrome")
+FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
+
+
+class Handler(SimpleHTTPRequestHandler):
+    def do_GET(self):
+        if not self.path.startswith(SUB_PATH):
+            return self.send_error(404)
+        self.path = self.path.replace(SUB_PATH, "/", 1)
+        return super().do_GET()
+
+    def log_message(self, *_):
+        """The browser reports a failed request as a console error, which fails the test."""
+
+
+@contextmanager
+def serve(folder):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
+        finally:
+            server.shutdown()
+
+
+@contextmanager
+def chromium():
+    path = next(filter(None, map(shutil.which, NAMES)), None)
+    if not path:
+        pytest.fail(f"No browser. Install Chromium, so that one of {NAMES} is on PATH.")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=FLAGS)
+
+
+def watch(page, site):
+    """A list that collects console errors, and outside requests, which are also stopped."""
+    faults = []
+
+    def refuse(route):
+        faults.append(f"outside request: {route.request.url}")
+        route.abort()
+
+    page.route(lambda url: not url.startswith(site), refuse)
+    page.on("pageerror", lambda error: faults.append(str(error)))
+    page.on("console", lambda line: faults.append(line.text) if line.type == "error" else None)
+    return faults
