@@ -72,3 +72,9 @@ def test_the_childs_todos_are_its_own_and_its_progress_is_indented(agent):
 
 def test_a_blank_prompt_is_refused(agent):
     assert agent.run(call("task", prompt=" ")).errors == [True]
+
+
+def test_a_child_is_not_charged_for_its_parents_rounds_or_refusals(agent):
+    earlier = [call("no_such_tool"), *[call("todo_write", todos=[])] * 30]
+    run = agent.run(*earlier, DELEGATE, scripts={JOB: ["In the barn."]})
+    assert run.results[-1].text == "In the barn."

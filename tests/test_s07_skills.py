@@ -87,3 +87,8 @@ def test_the_two_shipped_skills_work_and_cost_little(agent, workspace):
     )
     assert run.errors == [False] * 3 and "2 of 3 runs failed" in run.results[2].text
     assert 0 < run.requests[0].prompt_tokens - bare <= 2 * 100
+
+
+def test_a_horizontal_rule_in_the_body_is_part_of_the_body(agent):
+    agent.write("skills/deploy/SKILL.md", SKILL + "\n---\n\nSECOND PART\n")
+    assert "BODY\n\n---\n\nSECOND PART" in agent.run(LOAD).results[0].text

@@ -161,3 +161,11 @@ def test_what_is_cut_for_the_budget_is_named_and_crowds_nothing_out(agent):
 def test_an_unreadable_instruction_file_is_named(agent):
     agent.write("AGENTS.md", "rule".encode("utf-16"))
     assert "AGENTS.md" in agent.run().stderr
+
+
+def test_a_resume_restores_the_checklist_as_it_was_last_written(agent):
+    agent.run(call("todo_write", todos=[{"content": "OPEN ITEM", "status": "pending"}]))
+    kept = agent.run(*[LOOK] * 5, call("todo_write", todos=[]), args=CONTINUE)
+    assert "OPEN ITEM" in kept.requests[5].new_text
+    emptied = agent.run(*[LOOK] * 5, args=CONTINUE)
+    assert "OPEN ITEM" not in emptied.requests[5].new_text

@@ -1,0 +1,31 @@
+title: A helper with a history of its own
+task: |
+  Start from s05 and add `task(prompt)`. The tests require:
+
+  - Each child starts with the prompt as its only message, and with todos, a count of rounds and
+    refusals of its own. A blank prompt is an error. If all goes well, the result is exactly the
+    child's final text.
+  - A child is not offered `task`, and a call to it is an error.
+  - A child makes at most 30 requests. At that limit, when a request fails, or when its answer is
+    empty, the parent gets an error result. It holds the child's last words and the cause: `30`,
+    the API's message, or the word `report`.
+  - `task` needs no permission, but the child's calls pass the same rules and tool hooks. If any
+    were refused, the result says `denied` and names them as the screen does: `task(deeper)`.
+  - `UserPromptSubmit` and `Stop` hooks run for the lead alone.
+  - The child's progress on stderr is indented.
+hints:
+  - >-
+    agent_loop takes an Agent. Which parts of the parent should a second Agent share,
+    and which must be new?
+  - >-
+    Share the session and the workspace, and filter the tools. Add the prompt with child.add,
+    since take_turn would run the prompt hooks.
+  - >-
+    Count rounds at the top of agent_loop, and raise an AgentError at the limit. Catch
+    AgentError around the child's loop, and raise a ToolError with the last text in its
+    history.
+fails: test_the_parent_gets_only_the_final_text
+why: |
+  A subagent is the same loop, called from a tool with an empty history. The shared session gives
+  it the parent's rules and hooks with no new code. The parent sees only one text, so that text
+  must also tell of limits, failures and refusals.

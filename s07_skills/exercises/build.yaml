@@ -1,0 +1,35 @@
+title: List skills always, and load them on request
+task: |
+  Start from s06 and add skills. The tests require:
+
+  - Skills are `skills/*/SKILL.md` and `.claude/skills/*/SKILL.md`, with the file's name in any
+    letter case. The system prompt has a line that ends in `NAME: DESCRIPTION` for each, and none
+    of the body. The lesson's two skills add at most 200 tokens.
+  - `name` and `description` come from the YAML front matter. They default to the folder's name
+    and the body's first paragraph.
+  - These all load: no front matter or an empty one, `description: Use when: x`,
+    `description: no`, a `>` or `|` block (as one line), `---` in a value or in the body, keys in
+    any letter case, a byte order mark and CRLF.
+  - A file that cannot be read or parsed is named on stderr, and the others load. A `SKILL.md`
+    that links to a file that is not Markdown never reaches the model.
+  - `load_skill(name)` needs no permission. It returns the body, without the front matter, and the
+    path of the skill's folder. An unknown name is an error that lists the known ones after
+    `from: `.
+  - A skill with `disable-model-invocation: true` is not listed and cannot be loaded.
+  - `read_file` can read the files beside a skill, even where a link takes them outside the
+    workspace. `write_file` cannot write there.
+hints:
+  - >-
+    What does the model need in every request to know that a skill exists, and what can
+    wait?
+  - >-
+    Scan the folders once, in start_session, into a dict by name. load_skill then looks
+    a name up, and never builds a path from it.
+  - >-
+    Cut the front matter at the first two `---` lines, and parse it with yaml.BaseLoader
+    so that values stay strings. If that fails, quote the plain values and try once more.
+fails: test_an_unknown_skill_names_the_known_ones
+why: |
+  A skill costs one line in each request until it is needed. Its body then arrives as a tool
+  result, so the system prompt never changes. Most of the code is there to read files as people
+  really write them.

@@ -1,0 +1,53 @@
+title: List the files that come with a skill
+task: |
+  `load_skill` names the skill's folder, so the model spends a round to see what is in it. Put the
+  list in the result. The tests require:
+
+  - After the body, each file in the skill's folder, at any depth, has a line such as
+    `- scripts/check.sh`. The names are sorted and relative to that folder. The skill's own
+    `SKILL.md` is left out.
+  - At most 20 files are named. If there are others, a last line counts them: `and 5 more`.
+  - A file that `read_file` could not open unasked is neither named nor counted.
+  - No file's content is sent, and the system prompt has none of the names.
+hints:
+  - >-
+    Which function of s02 lists what is under a folder, and which of s03 says whether
+    a file may be read?
+  - >-
+    Build the list in load_skill, which has the agent. Skill.path.parent is the folder.
+  - >-
+    Keep each file from project_files for which decide(agent, "read_file", {"path": str(file)})
+    is "allow". Sort the names, and slice off the first 20.
+solution:
+  - old: |
+      MAX_DESCRIPTION_CHARS = 1024
+    new: |
+      MAX_SKILL_FILES = 20
+      MAX_DESCRIPTION_CHARS = 1024
+  - old: |-
+      @tool
+      def load_skill(
+    new: |-
+      def skill_files(agent: Agent, skill: Skill) -> str:
+          """Names only, and only of what the model may read."""
+          folder = skill.path.parent
+          names = sorted(
+              str(file.relative_to(folder))
+              for file in project_files(folder)
+              if file != skill.path and decide(agent, "read_file", {"path": str(file)}) == "allow"
+          )
+          listing = "".join(f"\n- {name}" for name in names[:MAX_SKILL_FILES])
+          hidden = len(names) - MAX_SKILL_FILES
+          return f"{listing}\nand {hidden} more" if hidden > 0 else listing
+
+
+      @tool
+      def load_skill(
+  - old: |2
+          return skills[name].instructions()
+    new: |2
+          return skills[name].instructions() + skill_files(agent, skills[name])
+why: |
+  This adds a step between the body and the files: their names, and only once the skill is in use.
+  The cap keeps a skill with a thousand files from filling the history, and the count tells the
+  model that the list is not whole.
