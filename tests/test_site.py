@@ -8,6 +8,9 @@ from html import unescape
 import pytest
 
 from oneloop.course import ROOT, CourseError, lessons
+from oneloop.site.history import authors
+from oneloop.site.listing import highlighted_lines
+from oneloop.site.outline import by_part
 from oneloop.site.pages import build_pages, navigation
 
 FIRST = 'def loop():\n    """One.\n\n    Two.\n\n\n\n    Three.\n    """\n    return 1\n'
@@ -19,7 +22,7 @@ def course(tmp_path):
     files = {
         "README.md": "# Course\n",
         ".env.example": "KEY=\n",
-        "docs/index.md": "# Home\n\n<!-- lesson table -->\n",
+        "docs/index.md": "# Home\n\n<!-- minimal.py -->\n\n<!-- course map -->\n",
         "docs/keys.md": "# Keys\n\nSee [tools](../s02_tools/README.md).\n",
         "s01_loop/code.py": FIRST,
         "s01_loop/minimal.py": "print(1)\n",
@@ -49,7 +52,8 @@ def rows(page, kind):
 
 def test_each_lesson_has_its_text_its_files_and_its_diff_in_the_navigation(course):
     pages = build_pages(course)
-    sections = [section for entry in navigation(course) for section in entry.values()]
+    [part] = navigation(course)
+    sections = [section for entry in part["1. The core"] for section in entry.values()]
     listed = [path for section in sections for item in section for path in item.values()]
     assert listed == [
         *["s01_loop/README.md", "s01_loop/code.py.md", "s01_loop/minimal.py.md"],
@@ -60,8 +64,12 @@ def test_each_lesson_has_its_text_its_files_and_its_diff_in_the_navigation(cours
 
 def test_the_home_page_lists_the_lessons_that_exist(course):
     home = build_pages(course)["index.md"]
-    assert "[s01: The loop](s01_loop/README.md)" in home
-    assert r"[s02: Tools \| &lt;more&gt;](s02_tools/README.md) | [+2](s02_tools/diff.md)" in home
+    steps = re.findall(r'<a class="step" href="(.*?)">(.*?)</a>', home)
+    assert [(href, re.sub("<.*?>", "", text)) for href, text in steps] == [
+        ("s01_loop/", "s01 The loop +10"),
+        ("s02_tools/", "s02 Tools | &lt;more&gt; +2"),
+    ]
+    assert "```python\nprint(1)\n```" in home
 
 
 def test_a_diff_has_both_line_numbers_and_shows_code_as_text(course):
@@ -121,6 +129,51 @@ def test_a_lesson_without_its_text_is_named(course):
     (course / "s02_tools" / "README.md").unlink()
     with pytest.raises(CourseError, match=r"s02_tools has no README\.md"):
         build_pages(course)
+
+
+def test_the_real_course_has_four_parts():
+    parts = [[each.number for each in members] for members in by_part(lessons()).values()]
+    assert [(part[0], part[-1]) for part in parts] == [(1, 4), (5, 9), (10, 12), (13, 17)]
+
+
+def test_a_line_belongs_to_the_lesson_that_wrote_it_even_after_a_move(course):
+    moved = "first = 'a line that is long enough'\n"
+    (course / "s01_loop/code.py").write_text(f"{moved}a = 1\nb = 2\nc = 3\n")
+    (course / "s02_tools/code.py").write_text(f"a = 1\nb = 20\nc = 3\n{moved}d = 4\n")
+    written = authors(lessons(course))
+    assert [each.id for each in written[max(written)]] == ["s01", "s02", "s01", "s01", "s02"]
+
+
+def test_a_function_inside_a_string_is_highlighted_as_a_string():
+    lines = highlighted_lines('x = """\n\n\ndef no():\n"""\n\n\ndef yes(): ...\n', "code.py")
+    assert [number for number, line in enumerate(lines, 1) if 'class="k"' in line] == [8]
+
+
+def test_the_reference_names_the_lesson_that_brings_each_tool_input_and_flag(course):
+    tool = '@tool\ndef bash(agent, command{}):\n    "Run a | b."\n'
+    flag = 'MODES = ("a", "b")\nadd("-m", "--mode", choices=MODES, help="how")\n'
+    (course / "s01_loop/code.py").write_text(tool.format(""))
+    (course / "s02_tools/code.py").write_text(tool.format(", wait=1") + flag)
+    page = re.sub(r"\[(s\d\d)\]\(.*?\)", r"\1", build_pages(course)["tools.md"])
+    assert r"| `bash` | s01 | `command`, `wait?` (s02) | Run a \| b. |" in page
+    assert "| `-m, --mode` | s02 | `a`, `b` | how |" in page
+
+
+def test_the_player_follows_the_section_that_runs_the_demo(course):
+    page = lesson_page(course, "## Run it\n\n```\n## Output\n```\n\n## Where it breaks\n")
+    assert page.index("## Output") < page.index('class="player"') < page.index("## Where it")
+
+
+def test_exercises_get_a_page_that_the_lesson_links_to(course):
+    (course / "s01_loop/exercises").mkdir()
+    (course / "s01_loop/exercises/fix.yaml").write_text(
+        "{title: Off by one, task: 'See [it](code.py).', hints: [Count.], why: It was two., "
+        "fails: test_x, starter: [{old: return 1, new: return 2}]}"
+    )
+    assert "## Exercises\n\n[The exercises" in lesson_page(course, "## Exercises\n\nThree.")
+    page = build_pages(course)["s01_loop/exercises.md"]
+    assert "See [it](code.py.md).\n\n```sh\noneloop exercise s01 fix\n" in page
+    assert rows(page, "row removed") == [["10", "", "-", "    return 2"]]
 
 
 def test_the_real_site_builds_strictly_and_loads_nothing_from_another_host(tmp_path):

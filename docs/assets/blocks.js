@@ -48,7 +48,9 @@ export function card(block, role, tags = []) {
   const label = el("b", {}, [kind, block.name].filter(Boolean).join(" "));
   const id = block.id ?? block.tool_use_id;
   const heading = el("div", { class: "label" }, label, id && el("small", {}, id), tags, block.cache_control && tag("cache mark"));
-  return el("div", { class: "block", "data-kind": kind }, heading, text(bodyOf(block)));
+  const sealed = block.type === "thinking" && !block.thinking;
+  if (sealed) heading.append(el("small", {}, "no text, only a signature"));
+  return el("div", { class: "block", "data-kind": kind }, heading, !sealed && text(bodyOf(block)));
 }
 
 /** The blocks of one part of a request, each with whether it is new and a way to draw it. */

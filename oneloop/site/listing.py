@@ -7,22 +7,42 @@ from html import escape
 
 from pygments import highlight
 from pygments.formatters import HtmlFormatter
+from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
 from oneloop.diff import Hunk
 
+FORMATTER = HtmlFormatter(nowrap=True)
 ROW_CLASSES = {"+": "row added", "-": "row removed", " ": "row"}
 # Names, punctuation, operators and spaces get no colour, and their tags are most of the weight.
 UNCOLOURED = re.compile(r'<span class="[npow]">([^<]*)</span>')
 LISTING = re.compile(r'<div class="listing highlight".*?\n</div></div>', re.DOTALL)
 
 
-@lru_cache(maxsize=64)  # Each code.py is on its own page and in two diffs.
 def highlighted_lines(text: str, filename: str) -> list[str]:
-    """The whole file is highlighted at once, because a hunk may begin inside a string."""
-    lexer = find_lexer_class_for_filename(filename) or TextLexer
-    html: str = highlight(text, lexer(stripnl=False), HtmlFormatter(nowrap=True))
+    """The whole file is highlighted, because a hunk may begin inside a string."""
+    pieces = top_level_pieces(text) if filename.endswith(".py") else [text]
+    return [line for piece in pieces for line in highlighted_piece(piece, filename)]
+
+
+def top_level_pieces(code: str) -> list[str]:
+    """The lessons share most of their functions, so each is highlighted once for all of them."""
+    pieces: list[str] = []
+    for piece in re.split(r"(?<=\n\n\n)(?=def |class |@)", code):
+        in_string = pieces and any(pieces[-1].count(quote * 3) % 2 for quote in "\"'")
+        pieces.append(pieces.pop() + piece if in_string else piece)
+    return pieces
+
+
+@lru_cache(maxsize=4096)
+def highlighted_piece(text: str, filename: str) -> list[str]:
+    html: str = highlight(text, lexer_for(filename), FORMATTER)
     return UNCOLOURED.sub(r"\1", html).removesuffix("\n").split("\n")
+
+
+@lru_cache
+def lexer_for(filename: str) -> Lexer:
+    return (find_lexer_class_for_filename(filename) or TextLexer)(stripnl=False)
 
 
 def file_listing(text: str, filename: str) -> str:

@@ -18,7 +18,7 @@ PARTS = [
     Part(1, "The core", "A loop, its tools, and control over what they may do."),
     Part(5, "Context", "What the model is shown, and what it is spared."),
     Part(10, "Many agents", "Share out the work without getting in each other's way."),
-    Part(13, "Daily use", "Survive faults, work unattended, and connect to other programs."),
+    Part(13, "The real world", "Survive faults, work unattended, and connect to other programs."),
 ]
 
 

@@ -7,6 +7,7 @@ from pathlib import Path
 from oneloop.course import CourseError, Lesson, lessons, read_text
 from oneloop.diff import previous
 from oneloop.site.diffs import compare_page, diff_data, diff_page
+from oneloop.site.exercises import INVITATION, exercises_page, has_exercises
 from oneloop.site.history import authors, blame_page, loop_page
 from oneloop.site.links import IMAGES, relink, site_path
 from oneloop.site.listing import file_listing
@@ -32,6 +33,10 @@ def build_pages(root: Path) -> dict[str, str | bytes]:
         if before := previous(lesson):
             bar = view_bar(lesson, "diff.md")
             pages[f"{lesson.folder.name}/diff.md"] = diff_page(before, lesson, bar)
+        if has_exercises(lesson):
+            page, linked = exercises_page(lesson, view_bar(lesson, "exercises.md"))
+            pages[f"{lesson.folder.name}/exercises.md"] = page
+            waiting += linked
     while waiting:  # Whatever a page links to becomes a page too.
         file = waiting.pop(0)
         if (path := site_path(file, root)) not in pages:
@@ -84,6 +89,8 @@ def lesson_page(lesson: Lesson, text: str, root: Path) -> tuple[str, list[Path]]
     if (lesson.folder / "demo.yaml").exists():
         text = after_section(text, "Run it", player(lesson))
     text, linked = relink(text, lesson.readme, root)
+    if has_exercises(lesson):
+        text = re.sub(r"(?im)^## +Exercises *\n", rf"\g<0>\n{INVITATION}", text, count=1)
     heading, _, body = text.lstrip().partition("\n")
     return f"{heading}\n\n{view_bar(lesson, 'README.md')}\n\n{body}", linked
 
@@ -112,6 +119,8 @@ def views(lesson: Lesson) -> dict[str, str]:
     labels = {"README.md": "Lesson"}
     if before := previous(lesson):
         labels["diff.md"] = f"Diff from {before.id}"
+    if has_exercises(lesson):
+        labels["exercises.md"] = "Exercises"
     return labels | {f"{file.name}.md": file.name for file in python_files(lesson)}
 
 

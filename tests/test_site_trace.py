@@ -1,0 +1,51 @@
+"""From a real run of a demo to the player's data."""
+
+import json
+import shutil
+import sys
+
+import pytest
+
+from oneloop.course import CourseError, find_lesson
+from oneloop.site.recordings import recording_of
+from oneloop.site.trace import trace_of
+
+
+@pytest.fixture
+def lesson(tmp_path):
+    (tmp_path / "s01_loop").mkdir()
+    shutil.copy(find_lesson("s01").code, tmp_path / "s01_loop")
+    return find_lesson("s01", tmp_path)
+
+
+def write_demo(lesson, command, **last):
+    turns = [{"calls": [{"bash": {"command": command}}]}, {"say": "Done.", **last}]
+    (lesson.folder / "demo.yaml").write_text(json.dumps({"task": "Look around", "turns": turns}))
+
+
+def test_a_trace_holds_each_block_once_and_no_path_of_this_machine(lesson):
+    write_demo(lesson, "pwd; python -c 'import sys; print(sys.prefix + \"/lib\")'")
+    trace = trace_of(recording_of(lesson))
+    first, second = trace["steps"]
+    assert trace["pool"][first["results"][0]]["content"].split() == [
+        "/demo/workspace",
+        "/python/lib",
+    ]
+    assert {place.split(".")[1] for place in second["new"]} == {"1", "2"}
+    assert json.dumps(trace["pool"]).count("Look around") == 1
+    assert f"{sys.prefix}/lib" not in json.dumps(trace)
+
+
+def test_a_demo_runs_again_only_when_something_changed(lesson):
+    write_demo(lesson, "python -c 'import uuid; print(uuid.uuid4())'")
+    first = recording_of(lesson)
+    assert recording_of(lesson) == first
+    lesson.code.write_text(lesson.code.read_text() + "# Changed.\n")
+    assert recording_of(lesson) != first
+    assert len(list(lesson.folder.parent.glob(".cache/traces/*"))) == 1
+
+
+def test_a_demo_that_fails_stops_the_build_and_is_named(lesson):
+    write_demo(lesson, "echo one", expect="two")
+    with pytest.raises(CourseError, match="The demo of s01 failed"):
+        recording_of(lesson)
