@@ -132,7 +132,7 @@ def report(results: Results) -> str:
     if results.runs:
         runs = next(iter(results.runs.values()))
         ratios = " In brackets is the ratio to the bare loop." if "bare" in results.runs else ""
-        parts.append(f"Medians of {len(runs)} runs of {len(runs[0].rounds):,} rounds.{ratios}")
+        parts.append(f"Median of {len(runs)}, with {len(runs[0].rounds):,} rounds a run.{ratios}")
         parts.append(comparison(results))
     for name, reason in results.skipped.items():
         quoted = reason.replace("`", "'")  # another program's words, kept as text

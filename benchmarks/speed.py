@@ -110,7 +110,7 @@ def parse_arguments(argv: list[str]) -> argparse.Namespace:
     add("--only", type=some_of(CONTESTANTS), help=f"some of {','.join(CONTESTANTS)}")
     add("--parts", type=some_of(PARTS), help=f"some of {','.join(PARTS)}; with --only, rounds")
     add("--rounds", type=at_least(1), default=200, help="in each run (%(default)s)")
-    add("--repeats", type=at_least(1), default=5, help="runs of each agent (%(default)s)")
+    add("--repeats", type=at_least(1), default=3, help="runs of each agent (%(default)s)")
     add("--long-rounds", type=at_least(4), default=2000, help="in a long run (%(default)s)")
     add("--long-repeats", type=at_least(1), default=1, help="long runs (%(default)s)")
     add("--write", action="store_true", help="put the results and the plot into docs/")
