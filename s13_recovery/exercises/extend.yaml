@@ -35,12 +35,13 @@ solution:
           with suppress(ValueError):
               until = parsedate_to_datetime(headers.get("retry-after", ""))
               return max(until.timestamp() - time.time(), 0.0)
-  - old: '            fallback = setting('
-    new: |2-
+  - old: |2
+                  if state.overloads >= OVERLOADS_BEFORE_FALLBACK:
+    new: |2
                   if error.wait > session.max_wait:
                       advice = f"Try again in about {math.ceil(error.wait / 60):,} min."
                       raise ModelError(f"{error}\n{advice}", "fatal") from error
-                  fallback = setting(
+                  if state.overloads >= OVERLOADS_BEFORE_FALLBACK:
 why: |
   `retry_after` turns every form of the header into seconds, so the policy in `with_retry` deals
   with one number. The limit applies only to what the server asks for, as our own delays have a
