@@ -459,10 +459,10 @@ def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
     target = readable_path(agent, path)
     if target.is_dir():
-        files = (file for file in project_files(safe_path(agent, path)) if visible(agent, file))
-        return first_matches(search(agent, pattern, files))
+        return first_matches(search_folder(agent, re.compile(pattern), safe_path(agent, path)))
     read_exact(target)  # says why, if the one file asked for cannot be searched
-    return first_matches(search(agent, pattern, [target]))
+    hits = search(re.compile(pattern), target)
+    return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
 
 
 def expand_braces(pattern: str) -> Iterator[str]:
@@ -477,16 +477,21 @@ def relative(agent: Agent, path: Path) -> str:
     return os.path.relpath(path, agent.workspace)
 
 
-def search(agent: Agent, pattern: str, files: Iterable[Path]) -> Iterator[str]:
-    regex = re.compile(pattern)
-    for file in files:
+def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
+    for file in project_files(folder):
+        hits = list(islice(search(regex, file), MAX_MATCHES + 1))
+        if hits and visible(agent, file):  # in this order, as few files match
+            yield from (f"{relative(agent, file)}:{hit}" for hit in hits)
+
+
+def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
+    with suppress(ToolError, OSError):  # binary, too large or unreadable
         if file.stat().st_size > MAX_FILE_BYTES:
-            yield f"[{relative(agent, file)} is too large to search. Use bash.]"
-        with suppress(ToolError, OSError):  # binary, too large or unreadable
-            for number, line in enumerate(read_exact(file).split("\n"), 1):
-                if match := regex.search(line := line.strip("\r\ufeff")):
-                    start = max(0, match.start() - 150)  # a minified line would fill the result
-                    yield f"{relative(agent, file)}:{number}:{line[start : start + 200]}"
+            yield " [This file is too large to search. Use bash.]"
+        for number, line in enumerate(read_exact(file).split("\n"), 1):
+            if match := regex.search(line := line.strip("\r\ufeff")):
+                start = max(0, match.start() - 150)  # a minified line would fill the result
+                yield f"{number}:{line[start : start + 200]}"
 
 
 # ── Permission rules ──────────────────────────────────────────────────────────────────────────────
