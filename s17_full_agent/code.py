@@ -1179,12 +1179,14 @@ class SkillLoader:
 
 def readable_path(agent: Agent, path: str) -> Path:
     """A few folders can be read, but not written, even when they are outside the workspace."""
+    with suppress(ToolError):
+        return safe_path(agent, path)
     target = (agent.workspace / path).resolve()
     roots = [skill.path.parent for skill in agent.session.skills.found.values()]
     roots.append(agent.session.root / ".agent" / "outputs")
     if target == target.resolve() and any(target.is_relative_to(root.resolve()) for root in roots):
         return target
-    return safe_path(agent, path)
+    return safe_path(agent, path)  # which says why not
 
 
 @tool
