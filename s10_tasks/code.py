@@ -19,7 +19,6 @@ if __name__ == "__main__" and not sys.flags.safe_path:
     del sys.path[0]  # or this file hides the standard `code` module, which breakpoint() needs
 
 import argparse
-import copy
 import difflib
 import inspect
 import json
@@ -1168,13 +1167,14 @@ def newest_round(messages: list[Json]) -> int:
 
 def micro_compact(agent: Agent, at_least: float) -> None:
     """Step two: swap old results for pointers. In batches, as each rewrite costs the cache."""
-    messages = copy.deepcopy(agent.messages)
+    messages = agent.messages
     old = messages[: min(max(len(messages) - KEEP_MESSAGES, 0), newest_round(messages))]
     results = (block for entry in old for block in blocks_of(entry, "tool_result"))
-    long = [result for result in results if estimate(result["content"]) > 100]
+    long = [result for result in results if len(str(result["content"])) > 400]
     if long and estimate(long) >= at_least:
-        for result in long:
-            result["content"] = f"Cleared. The text is in {save_output(agent, plain(result))}"
+        paths = [save_output(agent, plain(result)) for result in long]  # all, before any change
+        for result, path in zip(long, paths, strict=True):
+            result["content"] = f"Cleared. The text is in {path}"
         rewrite_history(agent, messages)
         agent.show(f"Cleared {len(long)} old results.")
 
