@@ -2192,7 +2192,7 @@ def summarise_to_fit(agent: Agent, messages: list[Json], room: int) -> str:
 
 def shorten_newest(agent: Agent, kind: str, key: str, room: int) -> None:
     """What came after the last reply can be too long all by itself. Move it to files."""
-    messages = copy.deepcopy(agent.messages)
+    messages = agent.messages
     newest = [entry for entry in messages[newest_round(messages) :] if entry["role"] == "user"]
     blocks = [block for entry in newest for block in blocks_of(entry, kind)]
     for block in blocks:
