@@ -5,12 +5,13 @@ PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: help demo test test-all test-browser bench soak lint site preview install
+.PHONY: help demo test test-all test-exercises test-browser bench soak lint site preview install
 
 help:
 	@echo "make demo [LESSON=3]  run a lesson against the scripted model; needs no key"
 	@echo "make test             run each lesson's tests on that lesson and on the last one"
 	@echo "make test-all         run each lesson's tests on that lesson and on every later one"
+	@echo "make test-exercises   prove that every starter fails and every solution passes"
 	@echo "make test-browser     build the site and test it in Chromium, which must be on PATH"
 	@echo "make bench [WRITE=1]  measure speed, memory and cost; WRITE=1 updates docs/performance.md"
 	@echo "make soak [WRITE=1]   run s17 under faults; WRITE=1 updates docs/reliability.md"
@@ -27,6 +28,9 @@ test: .venv/installed-dev
 
 test-all: .venv/installed-dev
 	$(BIN)/pytest -n auto --lessons all
+
+test-exercises: .venv/installed-dev
+	$(BIN)/pytest -n auto tests/test_exercises.py --exercises
 
 test-browser: .venv/installed-dev site
 	ONELOOP_SITE=site $(BIN)/pytest tests/test_browser.py

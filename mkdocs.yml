@@ -12,6 +12,8 @@ nav:
       - The loop, lesson by lesson: loop.md
       - Tools and flags: tools.md
       - Commands: commands.md
+      - Exercises: exercises.md
+      - Your own agent: your-own-agent.md
       - Using a real model: real-model.md
       - Daily use: agent.md
       - Claude Code's files: claude-code.md

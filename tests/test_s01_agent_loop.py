@@ -136,9 +136,15 @@ def test_a_signal_leaves_no_process_behind(agent, workspace, signum, status):
 
 
 @pytest.mark.parametrize("key", [None, "", "  ", "\u201ckey\u201d"])
-def test_with_no_key_it_names_both_ways_on(agent, key):
+def test_with_no_key_it_names_the_setting(agent, key):
     run = agent.run(env={"ANTHROPIC_API_KEY": key}, status=1)
-    assert "demo" in run.stderr and ".env" in run.stderr and not run.requests
+    assert "ANTHROPIC_API_KEY" in run.stderr and not run.requests
+
+
+@pytest.mark.inside
+def test_with_no_key_it_names_both_ways_on(agent):
+    run = agent.run(env=NO_KEY, status=1)
+    assert "demo" in run.stderr and ".env" in run.stderr
 
 
 def test_a_wrong_key_names_the_setting(agent):
@@ -218,6 +224,7 @@ def test_the_projects_own_env_file_is_ignored(agent):
     assert not agent.run(env=NO_KEY, status=1).requests
 
 
+@pytest.mark.inside
 def test_the_prompt_edits_a_line_longer_than_the_terminal(agent):
     run = agent.terminal("Understood.", task=None, columns=40)
     run.screen.expect_exact(">")
@@ -243,6 +250,7 @@ def test_readline_is_told_that_colour_takes_no_room(agent):
 
 
 @pytest.mark.until("s03", reason="from s03 commands are asked about")
+@pytest.mark.inside
 def test_it_warns_once_that_commands_run_unasked(agent):
     assert agent.talk(["one", "two"], bash("true"), "Ran.", bash("true")).stderr.count("s03") == 1
 

@@ -1,0 +1,171 @@
+"""`oneloop exercise`, `check`, `hint` and `solution`, run in a small copy of the course."""
+
+import shutil
+import subprocess
+import sys
+
+import pexpect
+import pytest
+from harness import PATIENCE
+
+from oneloop.course import ROOT, find_lesson
+from oneloop.exercises import find_exercise
+
+FIX = find_exercise(find_lesson("s01"), "fix")
+ONELOOP = [sys.executable, "-m", "oneloop"]
+needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node 20 or later on PATH")
+# Two of the lesson's tests are enough to see the machinery work, and take much less time.
+FEW_TESTS = """\
+import pytest
+from lesson_tests import test_an_answer_in_words_ends_the_task
+from lesson_tests import test_several_calls_are_answered_together_and_in_order
+
+
+def test_that_never_runs_the_agent():
+    assert False
+"""
+INSIDE = """
+@pytest.mark.inside
+def test_our_names(agent):
+    with agent.module() as lesson:
+        assert lesson.CURES
+"""
+
+
+@pytest.fixture
+def course(tmp_path):
+    root = tmp_path.resolve() / "my course"
+    for name in ("oneloop", "s01_agent_loop", "tests/agents"):
+        shutil.copytree(ROOT / name, root / name)
+    for name in ("pyproject.toml", "tests/conftest.py", "tests/harness.py"):
+        shutil.copy(ROOT / name, root / name)
+    shutil.copy(ROOT / "tests/test_s01_agent_loop.py", root / "tests/lesson_tests.py")
+    (root / "tests/test_s01_few.py").write_text(FEW_TESTS + INSIDE)
+    return root
+
+
+@pytest.fixture
+def work(course):
+    oneloop(course, "exercise", "s01", "fix")
+    return course / "work/s01_fix.py"
+
+
+def oneloop(course, *arguments, status=0):
+    done = subprocess.run([*ONELOOP, *arguments], cwd=course, capture_output=True, text=True)
+    said = done.stdout + done.stderr
+    assert done.returncode == status and "Traceback" not in said, said
+    return said
+
+
+def test_a_learner_sees_the_failure_mends_it_and_is_done(course, work):
+    said = oneloop(course, "check", status=1)
+    assert "2 passed, 1 failed" in said and "FAIL  test_several_calls" in said
+    assert 'calls bash {"command": "echo two"}' in said and r"result 'one\n'" in said
+    assert "fix started" in oneloop(course, "list")
+    work.write_text(FIX.solution(), encoding="utf-8-sig", newline="\r\n")
+    assert "s01 fix is done" in oneloop(course, "check", "1")
+    assert "1 of 3 passed" in oneloop(course, "list")
+    work.write_text(FIX.starter())
+    assert "0 of 3 passed" in oneloop(course, "list")
+
+
+def test_passing_some_of_the_tests_is_not_done(course, work):
+    assert "is done" not in oneloop(course, "check", "-k", "in_words")
+    assert "No test ran" in oneloop(course, "check", "-k", "nothing_by_this_name", status=1)
+
+
+def test_no_command_touches_the_learners_work(course, work):
+    work.write_text("mine")
+    assert "is kept" in oneloop(course, "exercise", "S01", "Fix")
+    said = oneloop(course, "solution")
+    assert "run_tool(calls[0])" in said and FIX.why in said and work.read_text() == "mine"
+
+
+def test_each_call_gives_one_more_hint(course, work):
+    assert [oneloop(course, "hint").count("Hint ") for _ in range(4)] == [1, 2, 3, 3]
+
+
+def test_a_build_may_choose_its_own_names(course):
+    oneloop(course, "exercise", "s01", "build")
+    (course / "work/s01_build.py").write_text(FIX.solution().replace("CURES", "ADVICE"))
+    assert "2 passed" in oneloop(course, "check")
+
+
+def test_a_syntax_error_is_one_message(course, work):
+    work.write_text("x = 1\ndef main(:\n")
+    said = oneloop(course, "check", status=1)
+    assert '"work/s01_fix.py", line 2' in said and said.count("SyntaxError") == 1
+
+
+@pytest.mark.parametrize(
+    ("body", "shown"),
+    [
+        ("1 / 0", "work/s01_fix.py:3: 1 / 0"),
+        ("while True: pass", "work/s01_fix.py:3: while True"),
+        ("while True:\n        with suppress(BaseException): time.sleep(999)", "STUCK"),
+        ("os._exit(0)", "ended the test's process"),
+    ],
+    ids=["exception", "endless loop", "loop that catches everything", "sudden exit"],
+)
+def test_code_that_goes_wrong_is_a_failure_with_its_place(course, work, body, shown):
+    imports = "import os, time; from contextlib import suppress"
+    work.write_text(f"{imports}\ndef main(argv):\n    {body}\n")
+    assert shown in oneloop(course, "check", "--timeout", "2", status=1)
+
+
+def test_watch_checks_again_after_a_save(course, work):
+    work.write_text("(")
+    arguments = [*ONELOOP[1:], "check", "--watch"]
+    screen = pexpect.spawn(sys.executable, arguments, cwd=course, timeout=PATIENCE)
+    try:
+        screen.expect("(?s)SyntaxError.*Watching")
+        work.write_text(FIX.solution())
+        screen.expect("(?s)is done.*Watching")
+    finally:
+        screen.close(force=True)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        (["check"], "oneloop exercise s01 build"),
+        (["check", "s01", "fix"], "oneloop exercise s01 fix"),
+        (["exercise", "s01", "mend"], "build, fix, extend"),
+        (["check", "s01", "--agent", "no-such-program x"], "no-such-program"),
+        (["check", "s01", "--agent", "node 'open"], "quotation"),
+        (["check", "s01", "--agent", " "], "needs a command"),
+        (["check", "--agent", "true"], "lesson"),
+    ],
+)
+def test_a_mistake_is_one_line(course, arguments, named):
+    said = oneloop(course, *arguments, status=1)
+    assert named in said and said.count("\n") == 1
+
+
+def test_a_damaged_record_is_named(course, work):
+    (course / "work/progress.json").write_text("[")
+    assert "progress.json" in oneloop(course, "hint", status=1)
+
+
+def test_an_installed_package_says_that_it_needs_a_clone(course):
+    shutil.copytree(course / "s01_agent_loop", course / "oneloop/lessons/s01_agent_loop")
+    for arguments in (["exercise", "s01", "fix"], ["check", "s01", "--agent", "true"]):
+        assert "Clone the course" in oneloop(course, *arguments, status=1)
+
+
+def test_a_command_that_does_nothing_fails(course):
+    assert "sent the model nothing" in oneloop(course, "check", "1", "--agent", "true", status=1)
+
+
+@needs_node
+def test_an_agent_in_javascript_passes_all_of_s01():
+    said = oneloop(ROOT, "check", "s01", "--agent", "node tests/agents/s01.mjs", "--timeout", "150")
+    assert said.count("  pass  ") > 40 and "  skip  " not in said
+
+
+@needs_node
+def test_the_same_agent_fails_without_its_write_back(course):
+    source = (course / "tests/agents/s01.mjs").read_text()
+    (course / "broken.mjs").write_text(source.replace('append(messages, "user", results);', ""))
+    said = oneloop(course, "check", "s01", "--agent", "node broken.mjs", status=1)
+    assert "1 passed, 1 failed" in said and "the API refused" in said
