@@ -84,6 +84,7 @@ def without_local_paths(text: str, root: Path) -> str:
 
     scratch = written(Path(tempfile.gettempdir()).resolve() / "oneloop-demo-") + r"\w+"
     text = re.sub(scratch, "/demo", text)
-    for folder, name in [(sys.prefix, "/python"), (sys.base_prefix, "/python"), (root, "/course")]:
+    names = {sys.prefix: "/python", sys.base_prefix: "/python", str(root): "/course"}
+    for folder, name in names.items():
         text = re.sub(rf"(?:(?<=\\[nt])|(?<![\w/.-])){written(folder)}(?=/)", name, text)
     return text
