@@ -61,4 +61,5 @@ def run_agent(command: list[str], scratch: Scratch, environment: dict[str, str])
             progress = read(agent.stderr)
             (scratch.folder / "agent.log").write_text(progress + read(agent.stdout), "utf-8")
     cause = " ".join(progress.rpartition("Error: ")[2].split())[-300:]
+    cause = cause.replace(str(scratch.folder / ".env"), ".env")  # the copy's, which is not yours
     return f"the agent failed: {cause or f'exit status {status}'}" if status else ""

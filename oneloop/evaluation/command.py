@@ -62,8 +62,8 @@ def connect(settings: dict[str, str]) -> httpx2.Client:
         raise CourseError("The API key holds a character that no key has. Copy it again.")
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise CourseError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
-    timeout = httpx2.Timeout(600, connect=10)
-    return httpx2.Client(base_url=url, headers={"x-api-key": key}, timeout=timeout)
+    headers = {"authorization": f"Bearer {key}"}  # as the SDK sends a lesson's key
+    return httpx2.Client(base_url=url, headers=headers, timeout=httpx2.Timeout(600, connect=10))
 
 
 def announce(lesson: Lesson, model: str, meter: Meter) -> bool:

@@ -90,7 +90,7 @@ class Handler(BaseHTTPRequestHandler):
                 model = str(json.loads(body)["model"])
             except (ValueError, KeyError, TypeError):
                 return self.refuse(400, "The body must be JSON that names a model.")
-            if self.headers.get("x-api-key") != self.server.key:
+            if self.headers.get("authorization") != f"Bearer {self.server.key}":
                 return self.refuse(401, "This is not the key that oneloop eval gave out.")
             if self.path.partition("?")[0] != "/v1/messages":
                 return self.refuse(404, "oneloop eval passes on only /v1/messages.")
