@@ -22,6 +22,9 @@ nav:
       - The scripted API: scripted-api.md
       - Performance: performance.md
       - Reliability: reliability.md
+      - Evaluation: evaluation.md
+      - Limits: limits.md
+      - Files: files.md
       - Other endpoints: endpoints.md
       - Troubleshooting: troubleshooting.md
       - Glossary: glossary.md
