@@ -1,5 +1,6 @@
 """The built site under a sub-path on loopback, and the system's Chromium to read it with."""
 
+import re
 import shutil
 import threading
 from contextlib import contextmanager
@@ -52,7 +53,7 @@ def watch(page, site):
         faults.append(f"outside request: {route.request.url}")
         route.abort()
 
-    page.route(lambda url: not url.startswith(site), refuse)
+    page.route(re.compile(f"^(?!{re.escape(site)})"), refuse)
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: faults.append(line.text) if line.type == "error" else None)
     return faults

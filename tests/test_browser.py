@@ -22,6 +22,8 @@ from playwright.sync_api import expect
 
 expect.set_options(timeout=20_000)
 
+SEARCH_INDEX = "**/search_index.json"
+NO_PAGES = {"config": {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {}}, "docs": []}
 HOSTILE = '<img src=x onerror="window.ran=1"></script><script>window.ran=1</script>[/bold]'
 # Each kind of page, and what shows that it is ready.
 PAGES = {
@@ -57,6 +59,8 @@ def page(browser, site):
     with browser.new_context(base_url=site, reduced_motion="reduce") as context:
         page = context.new_page()
         faults = watch(page, site)
+        # Every page load would index the whole course. The search test removes this route.
+        page.route(SEARCH_INDEX, lambda route: route.fulfill(json=NO_PAGES))
         yield page
     assert faults == []
 
@@ -240,6 +244,7 @@ def test_the_slider_moves_through_the_loops(page):
 
 
 def test_search_finds_a_lesson(page):
+    page.unroute(SEARCH_INDEX)
     page.goto("")
     page.get_by_role("textbox", name="Search").press_sequentially("worktrees")
     page.locator(".md-search-result__link[href*=s11_worktrees]").first.click(timeout=60_000)
