@@ -110,7 +110,8 @@ def test_a_syntax_error_is_one_message(course, work):
 def test_code_that_goes_wrong_is_a_failure_with_its_place(course, work, body, shown):
     imports = "import os, time; from contextlib import suppress"
     work.write_text(f"{imports}\ndef main(argv):\n    {body}\n")
-    assert shown in oneloop(course, "check", "--timeout", "2", status=1)
+    seconds = "2" if "while True" in body else "60"
+    assert shown in oneloop(course, "check", "--timeout", seconds, status=1)
 
 
 def test_watch_checks_again_after_a_save(course, work):

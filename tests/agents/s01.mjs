@@ -82,7 +82,8 @@ function clip(text) {
   if (text.length <= MAX_RESULT_CHARS) return text;
   const keep = MAX_RESULT_CHARS / 2 - 20; // leaves room for the note
   const note = `[... ${text.length - 2 * keep} characters cut ...]`;
-  return `${text.slice(0, keep)}\n${note}\n${text.slice(-keep)}`.toWellFormed();
+  const ends = `${text.slice(0, keep)}\n${note}\n${text.slice(-keep)}`;
+  return Buffer.from(ends).toString(); // a cut may split a character, which the API would refuse
 }
 
 function toolResult(call, text, failed = false) {
