@@ -195,6 +195,7 @@ class Agent:
     kind: str = ""  # the name of a helper's definition
     halt: str = ""  # why a hook has ended this turn
     stop_reason: str | None = None  # of its latest reply
+    encoded: list[tuple[Json, bytes]] = field(default_factory=list)  # each message, as last sent
 
     def add(self, role: str, content: str | list[Json]) -> None:
         for entry in message(role, content):
@@ -3184,6 +3185,16 @@ class Client:
             return self.sdk
 
 
+def encode(agent: Agent, body: Json) -> bytes:
+    """History only grows, so each message is turned into JSON once and not once a round."""
+    messages, done = body["messages"], agent.encoded
+    if done and (len(done) > len(messages) or done[-1][0] is not messages[len(done) - 1]):
+        done.clear()  # a rewrite makes every message anew
+    done += [(entry, to_json(entry)) for entry in messages[len(done) :]]
+    rest = to_json({key: value for key, value in body.items() if key != "messages"})
+    return b'{"messages":[%b],%b' % (b",".join([data for _, data in done]), rest[1:])
+
+
 def stream_reply(agent: Agent, client: anthropic.Anthropic, model: str, request: Json) -> Json:
     """Shown as it comes, but stored and run only once it is whole."""
     session, started = agent.session, time.monotonic()
@@ -3191,7 +3202,7 @@ def stream_reply(agent: Agent, client: anthropic.Anthropic, model: str, request:
     # Plain JSON both ways. The SDK's typed helpers would copy the whole history on every call.
     body = {"model": model, "max_tokens": MAX_TOKENS, "stream": True, **request}
     options: Json = {"cast_to": object, "stream": True, "stream_cls": anthropic.Stream[object]}
-    with client.post("/v1/messages", content=to_json(body), **options) as events:
+    with client.post("/v1/messages", content=encode(agent, body), **options) as events:
         if "event-stream" not in events.response.headers.get("content-type", ""):
             return {}
         with terminal.reply() if terminal else nullcontext(list[str]()) as shown:
