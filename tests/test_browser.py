@@ -122,11 +122,11 @@ def test_only_the_changed_words_are_marked(page):
 
 
 def test_a_hunk_links_to_its_place_in_the_whole_file(page):
-    page.goto("s02_tools/diff/")
+    page.goto("s06_subagents/diff/")
     hunk = page.locator(".unified .hunk").last
     first = hunk.locator("+ .row code").text_content()
     hunk.get_by_role("link").click()
-    expect(page).to_have_url(re.compile(r"s02_tools/code\.py/#L\d+"))
+    expect(page).to_have_url(re.compile(r"s06_subagents/code\.py/#L\d+"))
     assert page.locator(".row:target code").text_content() == first
 
 
@@ -163,7 +163,8 @@ def test_the_player_steps_by_button_key_and_lane(page):
         page.keyboard.press(key)
         expect(position).to_contain_text(f"Round trip {number} of")
     page.get_by_role("button", name="Round trip 6, lead").click()
-    expect(page.locator(".sent > .block .label b")).to_have_text(["call task", "result"])
+    new = page.locator(".sent > .block .label b")
+    expect(new).to_have_text(["thinking", "call task", "result"])
 
 
 def test_the_player_shows_exactly_what_was_sent(page):
