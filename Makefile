@@ -27,7 +27,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto --lessons ends -rfEs
 
 test-all: .venv/installed-dev
-	$(BIN)/pytest -n auto --lessons all
+	$(BIN)/pytest -n auto --lessons all tests/test_s[0-9][0-9]_*.py
 
 test-exercises: .venv/installed-dev
 	$(BIN)/pytest -n auto tests/test_exercises.py --exercises

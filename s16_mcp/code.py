@@ -1971,8 +1971,9 @@ def has_news(agent: Agent) -> bool:
 
 def startable(mate: Teammate) -> list[str]:
     """The tasks that this teammate could claim now."""
-    with PROTOCOL_LOCK:  # so that an open gate is never seen before the letter that opens it
-        free = not mate.request and decide(mate, "claim_task", {}) == "allow"
+    with PROTOCOL_LOCK:  # mail comes first, and that includes the letter that opened the gate
+        free = not (mate.request or has_news(mate))
+    free = free and decide(mate, "claim_task", {}) == "allow"
     tasks = load_tasks(mate)[0] if free and not mate.claims and not mate.jobs else {}
     found = []
     for item in tasks.values():
