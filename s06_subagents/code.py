@@ -71,10 +71,10 @@ class AgentError(Exception):
 def setting(*names: str) -> str:
     """The first value that is not blank. The real environment wins over .env."""
     try:
-        sources = (os.environ, dotenv_values(ENV_FILE))
+        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
     except UnicodeError as error:
         raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((source.get(name) or "").strip() for source in sources for name in names)
+    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
     return next(filter(None, values), "")
 
 
