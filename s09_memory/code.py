@@ -530,11 +530,20 @@ class Settings(FileModel):
     permissions: Permissions = Permissions()
 
 
+def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """Or a second "deny" would replace the first without a word."""
+    if len(found := dict(pairs)) < len(pairs):
+        keys = [key for key, _ in pairs]
+        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
+    return found
+
+
 def read_json(path: Path, model: type[Model]) -> Model:
     """A missing file is an empty one. A broken one is an error: rules are never dropped."""
     data = path.read_bytes() if path.exists() else b""
     try:
-        return model.model_validate(json.loads(data) if data.strip() else {})
+        found = json.loads(data, object_pairs_hook=no_repeats) if data.strip() else {}
+        return model.model_validate(found)
     except ValidationError as error:
         raise AgentError(f"{path}: {faults(error)}") from error
     except ValueError as error:
@@ -552,7 +561,7 @@ class Rule:
 
 
 def parse_rule(verdict: str, text: str, source: object) -> Rule:
-    if not (match := RULE.fullmatch(text)):
+    if not (match := RULE.fullmatch(text.replace("\u00a0", " "))):
         raise AgentError(f"{source}: {text!r} is not a rule. Write Tool or Tool(pattern).")
     return Rule(verdict, match[1], (match[2] or "*").strip())
 
@@ -564,9 +573,9 @@ def load_permissions(session: Session, mode: str | None) -> None:
         for verdict in ("deny", "ask", "allow"):
             session.rules += [parse_rule(verdict, text, path) for text in getattr(found, verdict)]
         session.mode = mode or found.defaultMode or session.mode
-    if session.mode not in MODES:
-        show(f"Warning: there is no permission mode {session.mode!r}. Using default.")
-        session.mode = "default"
+        if session.mode not in MODES:
+            show(f"Warning: {path}: there is no mode {session.mode!r}. Using default.")
+            session.mode = "default"
 
 
 def settings_files(session: Session) -> list[Path]:
