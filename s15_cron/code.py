@@ -811,7 +811,7 @@ class PromptBlocked(AgentError):
 
 
 class Hook(FileModel, extra="forbid"):
-    command: str
+    command: str = Field(min_length=1)
     matcher: str = ""
     timeout: float = Field(default=60, gt=0)
 
