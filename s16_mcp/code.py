@@ -1082,7 +1082,10 @@ def find_files(folder: Path, pattern: str) -> list[Path]:
 def read_document(path: Path) -> str:
     if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
         raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
-    return path.read_text("utf-8-sig").strip()
+    try:
+        return path.read_text("utf-8-sig").strip()
+    except UnicodeError as error:
+        raise ValueError("it is not UTF-8. Save it again as UTF-8") from error
 
 
 def front_matter(path: Path) -> tuple[Json, str]:
@@ -1090,7 +1093,9 @@ def front_matter(path: Path) -> tuple[Json, str]:
     if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
         raise ValueError("it links to a file that is not Markdown")
     text = read_document(path)
-    if not (match := re.match(r"(?ms)--- *\n(.*?)^--- *$", text)):
+    if not (match := re.match(r"(?ms)---[ \t]*\n(.*?)^---[ \t]*$", text)):
+        if not text or re.match(r"---\s+[\w-]+:", text):
+            raise ValueError("it is empty, or its front matter has no closing `---`")
         return {}, text
     try:
         fields = yaml.load(match[1], yaml.BaseLoader)
@@ -1100,7 +1105,7 @@ def front_matter(path: Path) -> tuple[Json, str]:
     if not isinstance(fields or {}, dict):
         raise ValueError("its front matter is not a list of `key: value` lines")
     body = text[match.end() :].strip()
-    return {key.lower(): value for key, value in (fields or {}).items()}, body
+    return {key.lower().replace("_", "-"): value for key, value in (fields or {}).items()}, body
 
 
 @dataclass
@@ -1110,7 +1115,7 @@ class Skill:
     fields: Json
 
     def for_model(self) -> bool:
-        return str(self.fields.get("disable-model-invocation")).lower() != "true"
+        return str(self.fields.get("disable-model-invocation")).lower() not in ("true", "yes")
 
     def instructions(self) -> str:
         return f"{front_matter(self.path)[1]}\n\n[This skill's files are in {self.path.parent}]"
