@@ -1592,6 +1592,8 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
     load_permissions(session, options.permission_mode)
     session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
     session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
+    if "." in setting("AGENT_COMPACT_TOKENS"):  # 80.000 is eighty thousand to much of the world
+        raise AgentError("AGENT_COMPACT_TOKENS must be a whole number, such as 80000.")
     session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
     return session
 

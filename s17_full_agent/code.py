@@ -3921,6 +3921,7 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
         session.terminal = Terminal()
     session.trusted = ask_for_trust(session)
     load_permissions(session, options.permission_mode)
+<<<<<<< s17
     load_claude_files(session, options)
     if session.trusted:
         session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
@@ -3928,6 +3929,17 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
         [*(session.root / name for name in SKILL_FOLDERS), user_file("skills")]
     )
     session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 150_000))
+||||||| s16 before
+    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
+    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
+    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
+=======
+    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
+    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
+    if "." in setting("AGENT_COMPACT_TOKENS"):  # 80.000 is eighty thousand to much of the world
+        raise AgentError("AGENT_COMPACT_TOKENS must be a whole number, such as 80000.")
+    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
+>>>>>>> s16 edited
     EXITING.clear()
     session.workers = cleanup.enter_context(futures.ThreadPoolExecutor(max_workers=200))
     cleanup.callback(end_team, session)
