@@ -2904,7 +2904,7 @@ def settings_hooks(path: Path) -> list[tuple[str, Hook]]:
     for event, groups in settings.hooks.items():
         for group, hook in ((each, hook) for each in groups for hook in each.hooks):
             ignored |= {f"`{key}` in a hook" for key in hook.model_extra or ()}
-            if event not in CLAUDE_EVENTS or hook.type != "command":
+            if event not in CLAUDE_EVENTS or hook.type != "command" or not hook.command:
                 ignored.add(f"{event} hooks of type {hook.type}")
                 continue
             timeout = hook.timeout or (30 if event == "UserPromptSubmit" else 600)
@@ -3602,7 +3602,7 @@ def slash_resume(lead: Agent, wanted: str) -> str:
     lines = []
     for name in saved_conversations(lead.session.root)[:10]:
         with (lead.session.root / ".agent" / "sessions" / f"{name}.jsonl").open("rb") as file:
-            asked = re.search(rb'"requests": \[(".*?[^\\]")', b"".join(islice(file, 5)))
+            asked = re.search(rb'"requests": \[("(?:[^"\\]|\\.)*")', b"".join(islice(file, 5)))
         lines.append(f"{name}  {one_line(json.loads(asked[1]), 60) if asked else ''}")
     return "\n".join(lines) or "No conversation is saved here."
 
@@ -3921,25 +3921,14 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
         session.terminal = Terminal()
     session.trusted = ask_for_trust(session)
     load_permissions(session, options.permission_mode)
-<<<<<<< s17
     load_claude_files(session, options)
     if session.trusted:
         session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
-    session.skills = SkillLoader(
-        [*(session.root / name for name in SKILL_FOLDERS), user_file("skills")]
-    )
-    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 150_000))
-||||||| s16 before
-    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
-    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
-    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
-=======
-    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
-    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
+    folders = [*(session.root / name for name in SKILL_FOLDERS), user_file("skills")]
+    session.skills = SkillLoader(folders)
     if "." in setting("AGENT_COMPACT_TOKENS"):  # 80.000 is eighty thousand to much of the world
         raise AgentError("AGENT_COMPACT_TOKENS must be a whole number, such as 80000.")
-    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
->>>>>>> s16 edited
+    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 150_000))
     EXITING.clear()
     session.workers = cleanup.enter_context(futures.ThreadPoolExecutor(max_workers=200))
     cleanup.callback(end_team, session)

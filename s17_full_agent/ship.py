@@ -69,6 +69,7 @@ def listing(names: list[str], limit: int = 10) -> str:
 BULLETS = r"[\s>]*(?:(?:[-*+]|\d+[.)])\s*)"
 # `[-]`, `[~]` and `[/]` mean "begun" to some editors, so they are open. `[x](url)` is a link.
 BOX = re.compile(rf"{BULLETS}+\[\s*([xX~/-]?)\s*\](?![(\[])(.*)")
+NEARLY_A_BOX = re.compile(r"[^\w`|]*(\\?\[ \\?\](?![(\[])|\u2610)")
 FENCE = re.compile(rf"{BULLETS}?(`{{3,}}(?!.*`)|~{{3,}})")
 
 
@@ -85,7 +86,13 @@ def read_plan(path: Path) -> list[Item]:
         raise ShipError(f"The plan {path} is not UTF-8. Save it again as UTF-8.") from error
     except OSError as error:
         raise ShipError(f"Cannot read the plan {path}: {error.strerror}.") from error
-    boxes = filter(None, map(BOX.match, prose(text, path)))
+    lines = list(prose(text.replace("\u200b", ""), path))
+    for line in lines:  # an item that went unseen would let the plan count as finished
+        if NEARLY_A_BOX.match(line) and not BOX.match(line):
+            raise ShipError(
+                f"The plan {path} has the line {line.strip()!r}. Start it with `- [ ]`."
+            )
+    boxes = filter(None, map(BOX.match, lines))
     return [Item(box[2].strip() or "(no text)", box[1].lower() == "x") for box in boxes]
 
 

@@ -206,7 +206,7 @@ def test_bad_usage_exits_2(agent, arguments):
 @pytest.mark.inside
 def test_the_env_file_is_read_as_people_save_it_and_the_environment_wins(agent):
     text = (
-        "\ufeffANTHROPIC_API_KEY=saved\r\n\r\nMODEL_ID=claude-opus-5-6\r\nAGENT_BASH_TIMEOUT=\r\n"
+        "\ufeffANTHROPIC_API_KEY=saved\r\n\r\nmodel_id=claude-opus-5-6\r\nAGENT_BASH_TIMEOUT=\r\n"
     )
     agent.env_file.write_text(text, encoding="utf-8")
     assert agent.run(env=NO_KEY, key="saved").requests[0].body["model"] == "claude-opus-5-6"

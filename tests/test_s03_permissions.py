@@ -174,6 +174,7 @@ def test_an_allow_rule_does_not_follow_a_link_out_of_its_folder(agent, workspace
     [
         ('{"permissions": {\n"deny": ["Bash",]}}', "line 2"),
         ('{"permissions": {"deny": "Bash"}}', "deny"),
+        ('{"permissions": {"deny": ["Bash"], "deny": []}}', "deny"),
         ('{"permissions": {"deny": ["Bash(rm"]}}', "Bash(rm"),
     ],
 )
@@ -185,7 +186,7 @@ def test_broken_settings_stop_the_agent(agent, text, named):
 
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_settings_as_people_save_them(agent, encoding):
-    text = '\r\n{"Permissions":\r\n\r\n{"DENY": ["bash(touch:*)", "WebFetch(domain:a)"]}}\r\n'
+    text = '\r\n{"Permissions":\r\n\r\n{"DENY": ["bash(touch\u00a0a)", "WebFetch(domain:a)"]}}\r\n'
     agent.write(".claude/settings.json", text.encode(encoding))
     assert refused(agent, "touch a", "true", mode=BYPASS) == [True, False]
 

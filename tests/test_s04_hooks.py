@@ -157,6 +157,7 @@ def test_a_large_call_arrives_whole_on_stdin_and_short_in_the_environment(
     [
         ("{", "line 1"),
         ({"hooks": {"BeforeTool": []}}, "BeforeTool"),
+        ({"hooks": {"Stop": [{"command": ""}]}}, "command"),
         ({"PreToolUse": []}, "PreToolUse"),
         ({"hooks": {"Stop": [{"comand": "true"}]}}, "command"),
         ({"hooks": {"Stop": [{"command": "true", "matcher": "(("}]}}, "matcher"),

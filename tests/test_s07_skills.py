@@ -41,7 +41,9 @@ def test_skills_as_people_write_them(agent, text, description):
     assert "BODY" in run.results[0].text and "description:" not in run.results[0].text
 
 
-@pytest.mark.parametrize("text", ['---\nname: "open\n---\n', "---\n- a\n---\n", b"\xff\xfe-\0"])
+@pytest.mark.parametrize(
+    "text", ['---\nname: "open\n---\n', "---\n- a\n---\n", "", "---\nname: a\nBODY", b"\xff\xfe-\0"]
+)
 def test_a_hopeless_skill_is_named_and_the_others_load(agent, text):
     agent.write("skills/broken/SKILL.md", text)
     agent.write("skills/deploy/SKILL.md", SKILL)
@@ -61,10 +63,11 @@ def test_an_unknown_skill_names_the_known_ones(agent):
     assert run.errors == [True] and "from: deploy" in run.results[0].text
 
 
-def test_a_skill_can_keep_itself_from_the_model(agent):
-    agent.write(
-        "skills/deploy/SKILL.md", SKILL.replace("name", "disable-model-invocation: true\nname")
-    )
+@pytest.mark.parametrize(
+    "line", ["disable-model-invocation: true", "disable_model_invocation: Yes"]
+)
+def test_a_skill_can_keep_itself_from_the_model(agent, line):
+    agent.write("skills/deploy/SKILL.md", SKILL.replace("name", f"{line}\nname"))
     run = agent.run(LOAD)
     assert run.errors == [True] and not run.ever_sent("Ship it.")
 

@@ -46,6 +46,10 @@ def test_an_oversized_result_is_saved_whole_and_out_of_git(agent):
     assert agent.git("status", "--porcelain") == ""
 
 
+def test_a_limit_with_a_thousands_point_is_refused(agent):
+    assert "whole" in agent.run(env={"AGENT_COMPACT_TOKENS": "80.000"}, status=1).stderr
+
+
 def test_a_short_conversation_is_left_alone_and_cached(agent):
     run = agent.run(*map(output, range(10)))
     assert only_grows(run.requests) and run.requests[-1].usage["cache_read_input_tokens"] > 4000

@@ -166,7 +166,7 @@ def test_mode_and_model_change_without_rewriting_the_history(agent):
 
 def test_clear_and_resume_move_between_conversations(agent):
     first = result_of(agent.run(task="APPLES", args=JSON))["session_id"]
-    lines = ["PEARS", "/clear", "PLUMS", "/resume nothing", "/resume", f"/resume {first}", "more"]
+    lines = ["PEARS\\", "/clear", "PLUMS", "/resume nothing", "/resume", f"/resume {first}", "more"]
     run = agent.talk(lines)
     assert run.requests[1].text == "PLUMS" and f"{first}  APPLES" in run.stdout
     assert "APPLES" in run.requests[2].text and "PLUMS" not in run.requests[2].text

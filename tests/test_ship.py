@@ -202,6 +202,8 @@ def test_plans_are_read_as_people_write_them(project, plan, open_items):
         ("- One\n```\n- [ ] x\n```\n", "no checklist"),
         ("- [x] One\n```\n- [ ] Two\n", "line 2"),
         (PLAN.encode("utf-16"), "UTF-8"),
+        ("- [x] One\n[ ] Two\n", "Two"),
+        ("- [x] One\n\u2022 \u2610 Two\n", "Two"),
     ],
 )
 def test_an_unusable_plan_is_named_and_no_agent_starts(project, plan, cause):
