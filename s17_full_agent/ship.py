@@ -69,7 +69,7 @@ def listing(names: list[str], limit: int = 10) -> str:
 BULLETS = r"[\s>]*(?:(?:[-*+]|\d+[.)])\s*)"
 # `[-]`, `[~]` and `[/]` mean "begun" to some editors, so they are open. `[x](url)` is a link.
 BOX = re.compile(rf"{BULLETS}+\[\s*([xX~/-]?)\s*\](?![(\[])(.*)")
-NEARLY_A_BOX = re.compile(r"[^\w`|]*(\\?\[ \\?\](?![(\[])|\u2610)")
+NEARLY_A_BOX = re.compile(r"[^\w`|<]*(\\?\[ \\?\](?![(\[])|\u2610)")
 FENCE = re.compile(rf"{BULLETS}?(`{{3,}}(?!.*`)|~{{3,}})")
 
 

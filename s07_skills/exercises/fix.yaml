@@ -16,8 +16,8 @@ hints:
     `.*` takes as much as it can. Make it `.*?`, so that it stops at the first closing
     line.
 starter:
-  - old: \n(.*?)^--- *$
-    new: \n(.*)^--- *$
+  - old: \n(.*?)^---[ \t]*$
+    new: \n(.*)^---[ \t]*$
 fails: test_a_horizontal_rule_in_the_body_is_part_of_the_body
 why: |
   A greedy `.*` ran to the last `---` in the file, so part of the body was parsed as YAML. With
