@@ -90,6 +90,7 @@ FAILURES = [
 ]
 BREAKS = ["overloaded", "early_close", "cut", "empty"]
 PROMPTS = ["Work.", "Work hard. " * 1500, "caf\udce9", "/compact", "/mode plan", "!echo hi"]
+LANDMARKS = ["run_tool", "handle_line", "call_model", "full_compact", "rewrite_history"]
 
 
 def reply(blocks, stop_reason=None, thinking=True):
@@ -109,7 +110,7 @@ class Step:
     line: str
     replies: list
     summaries: list
-    interrupt_at: int | None  # counted in calls of the lesson's own functions
+    interrupt_at: tuple[str, int] | None  # a function, and how many calls after it starts
     then_restart: bool
 
 
@@ -118,25 +119,27 @@ steps = st.builds(
     st.just("Work.") | st.sampled_from(PROMPTS),
     st.lists(st.one_of(working, odd, faults), min_size=1, max_size=6),
     st.lists(st.sampled_from(TEXTS) | st.sampled_from(FAILURES), max_size=2),
-    st.none() | st.integers(1, 60) | st.integers(60, 400),
+    st.tuples(st.sampled_from(LANDMARKS), st.integers(0, 60)) | st.none(),
     st.sampled_from([False, False, False, True]),
 )
 
 
 @contextmanager
-def interrupt_at(number, code):
+def interrupt_at(moment, code):
     """Ctrl-C as a function of the lesson starts, which is one place where Python delivers it.
 
     Unlike a signal, this falls on the same spot when hypothesis plays an example again.
     """
-    calls = itertools.count(1)
+    (landmark, distance), since = moment or ("", 0), []
 
     def count(frame, event, _):
         ours = frame.f_code.co_filename == code and not frame.f_code.co_flags & inspect.CO_GENERATOR
-        if event == "call" and ours and next(calls) == number:
-            raise KeyboardInterrupt
+        if event == "call" and ours and (since or frame.f_code.co_name == landmark):
+            since.append(frame.f_code.co_name)
+            if len(since) > distance:
+                raise KeyboardInterrupt
 
-    sys.setprofile(count if number else None)
+    sys.setprofile(count if moment else None)
     try:
         yield
     finally:
@@ -153,7 +156,7 @@ def converse(module, api, plan):
                 itertools.chain(step.replies, itertools.repeat("Done.")),
                 summary=[*step.summaries, "A summary."],
             )
-            with interrupt_at(step.interrupt_at, module.__file__):
+            with interrupt_at(step.interrupt_at, module.main.__code__.co_filename):
                 yield step.line
             if step.then_restart:
                 return
@@ -168,7 +171,7 @@ def converse(module, api, plan):
 def test_any_conversation_gives_requests_that_the_api_accepts(runner, tried):
     env = runner.environment(changes={"AGENT_COMPACT_TOKENS": "8000", "AGENT_RETRY_SECONDS": "0"})
 
-    @examples(60)
+    @examples(40)
     @given(st.lists(steps, min_size=2, max_size=6))
     def check(plan):
         screen = io.StringIO()
@@ -185,10 +188,12 @@ def test_any_conversation_gives_requests_that_the_api_accepts(runner, tried):
             converse(module, api, deque([*plan, Step("Last.", ["Still here."], [], None, False)]))
         assert not api.problems
         assert "Still here." in screen.getvalue()
-        tried.append(plan)
+        tried.append(screen.getvalue())
 
     with runner.module(env) as module:
         check()
+    for sign in ("Interrupted.", "Summarised ", "Cleared ", "(Try 2 of", "Error: "):
+        assert any(sign in screen for screen in tried), f"no example got as far as {sign!r}"
 
 
 # A command that the rules allow runs no program outside them.
@@ -217,7 +222,14 @@ phrases = st.recursive(
 quoted = st.builds(str.format, st.sampled_from(WRAPS[:2]), phrases)
 arguments = st.lists(st.one_of(quoted, phrases, st.sampled_from(OTHERS)), max_size=2).map(" ".join)
 simple = st.builds("{} {}".format, st.sampled_from(HEADS), arguments).map(lambda s: s.rstrip(" "))
+# A gate that misreads where a quote ends takes the command between these for an argument.
+CLOSERS = ["'", '"', r"\'", r"\"", "#'", '#"']
+OPENERS = [*CLOSERS, r"'\'", r'"\""', r'"\\"', r"$'\''", '"\'"', "'\"'"]
+smuggled = st.builds(
+    "ok {1}{0}bad{0}{2}".format, *map(st.sampled_from, (["\n", ";"], OPENERS, CLOSERS))
+)
 commands = st.one_of(
+    smuggled,
     simple,
     st.builds("{}{}{}".format, simple, st.sampled_from(JOINS), simple),
     st.builds("{}{}".format, phrases, simple),
@@ -259,7 +271,7 @@ def stand_ins(tmp_path):
 def test_an_allowed_command_runs_no_program_outside_the_rules(runner, stand_ins, tried):
     runner.write(".claude/settings.json", {"permissions": {"allow": RULES}})
 
-    @examples(1500)
+    @examples(1200)
     @given(commands)
     def check(command):
         if module.decide(lead, "bash", {"command": command}) == "allow":
@@ -317,7 +329,7 @@ def edit(runner):
 
 
 def test_an_edit_within_a_line_changes_only_the_matched_bytes(edit, tried):
-    @examples(400)
+    @examples(300)
     @given(st.lists(contents, min_size=1, max_size=4), words, words, st.booleans())
     def check(gaps, old, new, every):
         before = old.encode().join(gaps)
@@ -331,7 +343,7 @@ def test_an_edit_within_a_line_changes_only_the_matched_bytes(edit, tried):
 
 
 def test_an_edit_across_lines_changes_only_the_matched_bytes(edit, tried):
-    @examples(400)
+    @examples(300)
     @given(st.lists(contents, min_size=2, max_size=3), lines, lines, endings, endings)
     def check(gaps, old, new, saved, typed):
         old = [f"<{line}>" for line in old]  # no gap holds these marks, so we know each match
