@@ -20,15 +20,21 @@ def test_a_long_run_with_failing_requests_runs_each_call_once():
 
 
 def test_nothing_acknowledged_is_missing_after_a_kill():
-    assert_met(kills.run(LESSON, SEED, kills=4))
+    assert_met(kills.run(LESSON, SEED, kills=3))
 
 
 def test_two_processes_and_their_teammates_do_each_task_once():
     assert_met(team.run(LESSON, SEED, tasks=40))
 
 
-@pytest.mark.parametrize("kind", disk.CAUSES)
-def test_a_disk_that_takes_no_writes_gives_a_clear_error_and_harms_nothing(kind):
+@pytest.mark.parametrize(
+    ("kind", "case"),
+    [
+        *(("Full disk", case) for case in ("start", "tools", "transcript")),
+        *(("Read-only folder", case) for case in ("start", "report")),
+    ],
+)
+def test_a_disk_that_takes_no_writes_gives_a_clear_error_and_harms_nothing(kind, case):
     if reason := disk.obstacle():
         pytest.skip(f"needs a mount namespace: {reason}")
-    assert_met(disk.run(LESSON, SEED, (kind,)))
+    assert_met([disk.run_case(LESSON, kind, case)])

@@ -6,11 +6,10 @@ would not do, as they do not bind root.
 
 import errno
 import json
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import asdict
 from pathlib import Path
 
@@ -206,23 +205,24 @@ def report_fails(disk: Disk) -> list[str]:
 
 
 CASES = {
-    "faults at the start": start_fails,
-    f"faults in {len(WRITES)} calls that write": tools_fail,
-    "faults in saving the transcript": transcript_fails,
-    "faults in a teammate's report": report_fails,
+    "start": ("faults at the start", start_fails),
+    "tools": (f"faults in {len(WRITES)} calls that write", tools_fail),
+    "transcript": ("faults in saving the transcript", transcript_fails),
+    "report": ("faults in a teammate's report", report_fails),
 }
 
 
-@contextmanager
-def new_disk(lesson: Lesson, kind: str) -> Iterator[Disk]:
-    with new_rig(lesson) as rig, ExitStack() as mounts:
-        yield Disk(rig, kind, mounts)
+def print_check(folder: str, kind: str, name: str) -> None:
+    """The half of `run_case` that is inside the namespace."""
+    what, case = CASES[name]
+    with new_rig(Lesson(Path(folder))) as rig, ExitStack() as mounts:
+        print(json.dumps(asdict(none(f"{kind}: {what}", case(Disk(rig, kind, mounts))))))
 
 
-def run_in_namespace(lesson: Lesson, kind: str) -> Iterator[Check]:
-    for what, case in CASES.items():
-        with new_disk(lesson, kind) as disk:
-            yield none(f"{kind}: {what}", case(disk))
+def run_case(lesson: Lesson, kind: str, name: str) -> Check:
+    inner = "import sys; from benchmarks.soak.disk import print_check; print_check(*sys.argv[1:])"
+    command = [*UNSHARE, sys.executable, "-c", inner, str(lesson.folder), kind, name]
+    return Check(**json.loads(subprocess.check_output(command, cwd=ROOT)))
 
 
 def obstacle() -> str:
@@ -234,18 +234,8 @@ def obstacle() -> str:
     return tried.stderr.strip() if tried.returncode else ""
 
 
-def run(lesson: Lesson, seed: int, kinds: tuple[str, ...] = tuple(CAUSES)) -> list[Check]:
+def run(lesson: Lesson, seed: int) -> list[Check]:
     """Nothing here is left to chance, so the seed plays no part."""
     if reason := obstacle():
         return [Check("A private mount namespace", f"none: {reason}", "available", met=False)]
-    inner = "import sys; from benchmarks.soak.disk import print_checks; print_checks(*sys.argv[1:])"
-    command = [*UNSHARE, sys.executable, "-c", inner, os.fspath(lesson.folder), *kinds]
-    lines = subprocess.check_output(command, cwd=ROOT).splitlines()
-    return [Check(**json.loads(line)) for line in lines]
-
-
-def print_checks(folder: str, *kinds: str) -> None:
-    """The half of `run` that is inside the namespace."""
-    for kind in kinds:
-        for check in run_in_namespace(Lesson(Path(folder)), kind):
-            print(json.dumps(asdict(check)))
+    return [run_case(lesson, kind, name) for kind in CAUSES for name in CASES]
