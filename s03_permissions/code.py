@@ -167,6 +167,8 @@ def run_bash(command: str, folder: Path, timeout: float) -> str:
     with tempfile.TemporaryFile() as out:
         shell = start_process(command, folder, {}, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
         limit, text = wait_for(shell, timeout, out), read_output(out)
+        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
     if limit:
         raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
     return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
