@@ -339,6 +339,8 @@ def write_atomic(path: Path, text: str) -> None:
         if path.exists():
             shutil.copymode(path, draft)
         draft.replace(path)
+    except OSError as error:
+        raise OSError(f"Cannot save {path}: {error.strerror}.") from error
     finally:
         draft.unlink(missing_ok=True)
 
