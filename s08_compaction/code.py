@@ -644,7 +644,7 @@ def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
     if not rules or any(rule.pattern == "*" for rule in rules):
         return bool(rules)
     if name == "bash":
-        command = inputs["command"].strip()
+        command = inputs["command"].strip(" \t\n")
         if any(rule.pattern == command for rule in rules):
             return True
         parts = split_command(command) if verdict == "allow" else list(suspects(command))
@@ -736,7 +736,7 @@ def rule_for(agent: Agent, name: str, inputs: Json) -> str:
         path = relative(agent, safe_path(agent, inputs["path"]))
         return "Edit(/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", path) + ")"
     if name == "bash":
-        command = inputs["command"].strip()
+        command = inputs["command"].strip(" \t\n")
         return f"Bash({command})" if command and "*" not in command else ""
     return name
 
