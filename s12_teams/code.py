@@ -1313,8 +1313,8 @@ def append_line(path: Path, value: Json) -> None:
 class Transcript:
     """A file that only grows, so a crash can harm nothing but its last line."""
 
-    def __init__(self, session: Session) -> None:
-        self.path = session.root / ".agent" / "sessions" / f"{session.id}.jsonl"
+    def __init__(self, session: Session, name: str = "") -> None:
+        self.path = session.root / ".agent" / (name or f"sessions/{session.id}.jsonl")
         self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0)  # dies with the process
         session.cleanup.callback(self.lock.release, force=True)
 
@@ -1352,7 +1352,7 @@ def snapshot(agent: Agent) -> Json:
 def record(agent: Agent, kind: str, **fields: Any) -> None:
     if transcript := agent.transcript:
         if not transcript.path.exists():  # at the first write, or after a `git clean`
-            state_folder(agent.session.root, ".agent/sessions")
+            state_folder(agent.session.root, f".agent/{transcript.path.parent.name}")
             transcript.lock.acquire()
             append_line(transcript.path, {"type": "history", **snapshot(agent)})
         append_line(transcript.path, {"type": kind, **fields})
@@ -1999,7 +1999,10 @@ def run_teammate(mate: Teammate) -> None:
         freed = ", ".join(release_claims(mate)) or "none"
         cause = f"I shut down ({mate.shutdown.id})." if mate.shutdown else f"I failed: {error}"
         if not EXITING.is_set():
-            post(mate, "lead", f"{cause} Tasks released: {freed}.")
+            try:
+                post(mate, "lead", f"{cause} Tasks released: {freed}.")
+            except OSError:
+                mate.show(f"Error: {cause}")
     finally:
         del mate.session.team[mate.name]
 
@@ -2037,6 +2040,8 @@ def spawn_teammate(
     tools += [each for each in TOOLS if each["name"] == "submit_plan"]
     mate = Teammate(name, agent.session, agent.session.root, tools, indent=f"    [{name}] ")
     mate.role = f"You are {name}, on a team. When you end a turn, your words go to the lead."
+    log = f"teammates/{agent.session.id}-{name}-{secrets.token_hex(2)}.jsonl"
+    mate.transcript = Transcript(agent.session, log)  # never resumed, but it keeps what it was told
     mate.system = system_prompt(mate)
     request = ask_for_plan(mate) if require_plan else ""
     mate.requests.append(f"{prompt}\n\n{request}".strip() or "Wait for work.")
