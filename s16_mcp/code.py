@@ -2439,14 +2439,15 @@ class Scheduler:
             yield stored.jobs
             write_atomic(self.path, stored.model_dump_json(indent=2) + "\n")
 
-    def claim(self) -> bool:
-        """Whether a prompt is ours to run. The lock lets only one of two agents have a slot."""
+    def claim(self, lead: Agent) -> bool:
+        """Whether a prompt awaits the model. The lock lets only one of two agents have a slot."""
         if self.due and not self.queue:
             self.due = set()
             try:
-                with self.editing() as jobs:
-                    prompts = advance(jobs, self.clock())
-                self.queue += prompts
+                with self.editing() as jobs:  # into the history first, so that a crash loses none
+                    for prompt in advance(jobs, self.clock()):
+                        lead.add("user", prompt := f"[Scheduled] {prompt}")
+                        self.queue.append(prompt)
             except (AgentError, OSError) as error:
                 warn_once(f"no schedule will run. {error}")
         return bool(self.queue)
@@ -2468,16 +2469,15 @@ def advance(jobs: list[CronJob], now: datetime) -> list[str]:
 
 
 def should_wake(lead: Agent) -> bool:
-    return lead.session.scheduler.claim() or has_news(lead)
+    return lead.session.scheduler.claim(lead) or has_news(lead)
 
 
 def consume_cron_queue(agent: Agent) -> None:
     scheduler = agent.session.scheduler
-    if agent.name != "lead" or not scheduler.claim():
+    if agent.name != "lead" or not scheduler.claim(agent):
         return
     while scheduler.queue:
-        agent.show(prompt := f"[Scheduled] {scheduler.queue.popleft()}")
-        agent.add("user", prompt)
+        agent.show(prompt := scheduler.queue.popleft())
         agent.requests.append(prompt)
         record(agent, "request", requests=[prompt])
 

@@ -111,7 +111,8 @@ def test_two_agents_that_both_saw_a_slot_run_it_once(agent):
     with agent.lead() as (_, one), agent.lead() as (_, two):
         schedulers = [one.session.scheduler, two.session.scheduler]
         wait_until(lambda: all(each.due for each in schedulers))
-        assert [each.claim() for each in schedulers] == [True, False]
+        assert [each.session.scheduler.claim(each) for each in (one, two)] == [True, False]
+        assert "[Scheduled] TICK" in one.transcript.path.read_text()
 
 
 @pytest.mark.inside
@@ -134,7 +135,7 @@ def test_daylight_saving(agent, cron, day, expected):
             scheduler.clock = lambda now=now: now
             for _ in range(3):  # several ticks in one slot
                 scheduler.due = {"look"}
-                fired += [f"{now:%H:%M %Z}"] * scheduler.claim()
+                fired += [f"{now:%H:%M %Z}"] * scheduler.claim(lead)
                 scheduler.queue.clear()
     assert fired == expected
 

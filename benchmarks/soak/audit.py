@@ -43,8 +43,9 @@ class Audit:
         self.missing["Edits missing"] += self.lost_edits()
         self.missing["Schedule changes missing"] += self.lost_schedules()
         self.missing["Letters to the lead missing"] += self.lost_letters("lead", self.saved_tokens)
-        heard = self.workload.heard["mate"]  # a teammate has no transcript to look in
-        self.missing["Letters to a teammate missing"] += self.lost_letters("mate", heard)
+        self.missing["Letters to a teammate missing"] += self.lost_letters(
+            "mate", self.saved_tokens
+        )
 
     def parse(self, path: Path) -> Any:
         try:
@@ -68,7 +69,8 @@ class Audit:
 
     def read_transcripts(self) -> None:
         """Only what is new, as it grows to many megabytes. `look_afresh` reads all of it."""
-        for path in self.rig.workspace.glob(".agent/sessions/*.jsonl"):
+        state = self.rig.workspace / ".agent"
+        for path in [*state.glob("sessions/*.jsonl"), *state.glob("teammates/*.jsonl")]:
             for record in self.records(path, self.read_up_to.get(path, 0)):
                 for entry in record.get("messages", []):
                     for block in entry["content"]:
