@@ -28,7 +28,6 @@ class Workload:
     def __init__(self, seed: int) -> None:
         self.chance, self.numbers = random.Random(seed), count(1)
         self.ledger, self.first_request = Ledger(), threading.Event()
-        self.heard = {"lead": set[str](), "mate": set[str]()}  # tokens in letters and prompts
         self.history: list[str] = []  # the calls in the lead's latest request
         self.summarising = False
         self.forgotten: list[str] = []
@@ -53,7 +52,6 @@ class Workload:
         if request.conversation == "summary":
             self.summarising = True
             return
-        self.heard[request.conversation] |= delivered_tokens(request.new_text)
         if request.conversation == "lead":
             self.compare_history(request)
             self.first_request.set()
