@@ -1,6 +1,7 @@
 # Each target creates .venv and installs what it needs. `make PYTHON=...` chooses the interpreter.
 
 LESSON ?= 1
+LESSONS ?= all
 PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
@@ -27,7 +28,7 @@ test: .venv/installed-dev
 	$(BIN)/pytest -n auto --lessons ends -rfEs
 
 test-all: .venv/installed-dev
-	$(BIN)/pytest -n auto --lessons all tests/test_s[0-9][0-9]_*.py
+	$(BIN)/pytest -n auto --lessons $(LESSONS) tests/test_s[0-9][0-9]_*.py
 
 test-exercises: .venv/installed-dev
 	$(BIN)/pytest -n auto tests/test_exercises.py --exercises

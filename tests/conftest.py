@@ -14,7 +14,7 @@ def pytest_addoption(parser):
     parser.addoption(
         "--lessons",
         default="own",
-        help="where a lesson's tests run: own, ends (own and the last), all, or one such as s07",
+        help="where a lesson's tests run: own, ends (own and last), between, all, or one, as s07",
     )
     parser.addoption("--agent", help="test this command instead of the lesson's code.py")
     parser.addoption("--code", type=Path, help="test this file instead of the lesson's code.py")
@@ -37,6 +37,7 @@ def pytest_generate_tests(metafunc):
     later = [each for each in lessons() if int(match[1]) <= each.number < end]
     choice = metafunc.config.getoption("--lessons")
     named = {"own": later[:1], "ends": sorted({*later[:1], *later[-1:]}), "all": later}
+    named["between"] = later[1:-1]
     chosen = named[choice] if choice in named else {find_lesson(choice)} & set(later)
     metafunc.parametrize("lesson", chosen, ids=lambda each: getattr(each, "id", "none"))
 
