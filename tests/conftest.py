@@ -2,6 +2,7 @@
 
 import re
 import shlex
+import signal
 from pathlib import Path
 
 import pytest
@@ -22,6 +23,8 @@ def pytest_addoption(parser):
 
 
 def pytest_configure(config):
+    # A shell starts `pytest &` with SIGINT ignored, and every agent would inherit that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
     config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
 
