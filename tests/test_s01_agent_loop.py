@@ -129,7 +129,8 @@ def test_terminal_escapes_are_shown_as_text(agent):
 
 @pytest.mark.parametrize(("signum", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_no_process_behind(agent, workspace, signum, status):
-    run = agent.start(bash("sleep 999 & touch begun; sleep 999"))
+    # Not covered: a signal in the instant that the shell starts. The lesson states that limit.
+    run = agent.start(bash("sleep 999 & sleep 0.5; touch begun; sleep 999"))
     wait_until((workspace / "begun").exists)
     assert run.finish(signum).status == status
     wait_until(lambda: not agent.processes())
