@@ -115,7 +115,7 @@ class Run:
         def arrived():
             if self.screen:  # a terminal that nobody reads stops the program that writes to it
                 self.screen.expect([pexpect.TIMEOUT, pexpect.EOF], timeout=0.01)
-            return len(self.of(conversation)) >= count
+            return sum(each.well_formed for each in self.of(conversation)) >= count  # and parsed
 
         wait_until(arrived, f"request {count} of {conversation}")
         return self.of(conversation)[count - 1]
