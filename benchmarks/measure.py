@@ -8,7 +8,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,6 +17,7 @@ import pexpect  # type: ignore[import-untyped]
 from benchmarks.contestants import BenchError, Contestant, last_words
 from benchmarks.stopwatch import Step, Stopwatch
 from oneloop.api.transport import Listener
+from oneloop.signals import signals_held
 
 LAUNCHER = [sys.executable, "-I", "-S", str(Path(__file__).with_name("launcher.py"))]
 RUN_SECONDS = 600
@@ -47,26 +48,29 @@ def serving(watch: Stopwatch) -> Iterator[str]:
         listener.stop()
 
 
+def end_group(process: subprocess.Popen[bytes]) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+
+
 def launch(command: list[str], folder: Path, env: dict[str, str]) -> tuple[float, int, int]:
     """Start time, exit status and peak bytes. What it prints goes to `log` in the folder."""
-    with (folder / "log").open("wb") as log:
-        process = subprocess.Popen(
-            [*LAUNCHER, *command],
-            cwd=folder / "workspace",
-            env=env,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=log,
-            start_new_session=True,
-        )
-    with process:
+    with (folder / "log").open("wb") as log, ExitStack() as cleanup:
+        with signals_held():
+            process = subprocess.Popen(
+                [*LAUNCHER, *command],
+                cwd=folder / "workspace",
+                env=env,
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                start_new_session=True,
+            )
+            cleanup.callback(end_group, cleanup.enter_context(process))
         try:
             report, _ = process.communicate(timeout=RUN_SECONDS)
         except subprocess.TimeoutExpired:
             raise BenchError(f"it was still running after {RUN_SECONDS} s") from None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
     if process.returncode:
         raise BenchError(f"it did not start: {last_words((folder / 'log').read_bytes())}")
     started, status, peak = json.loads(report)

@@ -15,6 +15,7 @@ from oneloop.demo_print import Printer
 from oneloop.demo_record import record
 from oneloop.demo_workspace import Scratch, changes, snapshot
 from oneloop.environment import model_environment
+from oneloop.signals import signals_held
 
 
 def run_demo(lesson: Lesson, live: bool) -> int:
@@ -51,14 +52,16 @@ def _attach(scratch: Scratch, run: RunSpec, environment: dict[str, str]) -> int:
     """Run the agent on our own terminal, where its questions can be answered."""
     given = run.stdin.encode() if run.stdin and not sys.stdin.isatty() else None
     stdin = None if given is None else subprocess.PIPE
+    agent: subprocess.Popen[bytes]
     with (
         # Ctrl-C reaches the agent too, and it is the agent that decides what it means.
         _handling(signal.SIGINT, lambda *_: None),
-        subprocess.Popen(
-            scratch.command(run), cwd=scratch.workspace, env=environment, stdin=stdin
-        ) as agent,
         _handling(signal.SIGTERM, lambda *_: agent.terminate()),
     ):
+        with signals_held():
+            agent = subprocess.Popen(
+                scratch.command(run), cwd=scratch.workspace, env=environment, stdin=stdin
+            )
         agent.communicate(given)
     return agent.returncode
 

@@ -6,10 +6,12 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+from oneloop.signals import signals_held
 
 MAX_OUTPUT_BYTES = 1_000_000
 
@@ -37,27 +39,23 @@ def start(
     command: list[str], folder: Path, env: Mapping[str, str], stdin: str = ""
 ) -> Iterator[Child]:
     # Files, not pipes: nobody has to keep reading, and a grandchild cannot hold them open.
-    with (
-        tempfile.TemporaryFile() as given,
-        tempfile.TemporaryFile() as out,
-        tempfile.TemporaryFile() as err,
-    ):
+    with ExitStack() as cleanup:
+        given, out, err = (cleanup.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(stdin.encode())
         given.seek(0)
-        process = subprocess.Popen(
-            command,
-            cwd=folder,
-            env=env,
-            stdin=given,
-            stdout=out,
-            stderr=err,
-            start_new_session=True,
-        )
-        child = Child(process, out, err)
-        try:
-            yield child
-        finally:
-            child.kill()
+        with signals_held():
+            process = subprocess.Popen(
+                command,
+                cwd=folder,
+                env=env,
+                stdin=given,
+                stdout=out,
+                stderr=err,
+                start_new_session=True,
+            )
+            child = Child(process, out, err)
+            cleanup.callback(child.kill)
+        yield child
 
 
 def read(output: IO[bytes]) -> str:

@@ -32,12 +32,13 @@ import tempfile
 import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import islice
 from pathlib import Path
+from subprocess import DEVNULL
 from typing import IO, Annotated, Any, Literal, TypeVar
 
 import anthropic
@@ -159,29 +160,46 @@ class ToolError(Exception):
     """A failure for the model to mend. The message goes back as the tool's result."""
 
 
-def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Process:
-    """Start a shell without our key, in a process group that can be ended as one."""
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Ctrl-C and SIGTERM raise an exception at any line. In this block, they wait for its end."""
+    with ExitStack() as later, ExitStack() as restore:
+        with suppress(ValueError):  # not the main thread, which alone gets signals
+            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
+                restore.callback(signal.signal, signum, usual)
+        yield
+
+
+@contextmanager
+def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
+    """A shell without our key. It and all that it starts end with the block, however that ends."""
     env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    shell = ["bash", "-c", command]
-    return subprocess.Popen(shell, cwd=folder, env=env, start_new_session=True, **streams)
+    words = ["bash", "-c", command]
+    with ExitStack() as cleanup:
+        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
+            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+            cleanup.callback(end_group, shell)
+        yield shell
+
+
+def end_group(process: Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
-    """Wait until the shell exits, or name the limit that it broke. Leave no process behind."""
+    """Wait until the shell exits, or name the limit that it broke."""
     started = time.monotonic()
-    try:
-        while process.returncode is None:
-            if (elapsed := time.monotonic() - started) > timeout:
-                return f"timed out after {timeout:g} s"
-            time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
-            process.poll()
-            if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
-                return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
-        return ""
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    while process.returncode is None:
+        if (elapsed := time.monotonic() - started) > timeout:
+            return f"timed out after {timeout:g} s"
+        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
+        process.poll()
+        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
+            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
+    return ""
 
 
 def read_output(file: IO[bytes]) -> str:
@@ -192,8 +210,9 @@ def read_output(file: IO[bytes]) -> str:
 def run_bash(command: str, folder: Path, timeout: float) -> str:
     # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
     with tempfile.TemporaryFile() as out:
-        shell = start_process(command, folder, {}, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
-        limit, text = wait_for(shell, timeout, out), read_output(out)
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
+            limit = wait_for(shell, timeout, out)
+        text = read_output(out)
         if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
             limit = f"may have lost output, as {tempfile.gettempdir()} is full"
     if limit:
@@ -812,11 +831,13 @@ def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str
         given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(json.dumps(event).encode())
         given.seek(0)
+        streams = {"stdin": given, "stdout": out, "stderr": err}
         try:
-            shell = start_process(hook.command, folder, env, stdin=given, stdout=out, stderr=err)
+            with start_process(hook.command, folder, env, **streams) as shell:
+                limit = wait_for(shell, hook.timeout, out, err)
         except (OSError, ValueError) as error:
             return -1, "", str(error)
-        if limit := wait_for(shell, hook.timeout, out, err):
+        if limit:
             return -1, "", limit
         return shell.returncode, read_output(out).strip(), read_output(err).strip()
 

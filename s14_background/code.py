@@ -40,13 +40,14 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent import futures
-from contextlib import ExitStack, redirect_stdout, suppress
+from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
 from dataclasses import astuple, dataclass, field
 from fnmatch import fnmatchcase
 from functools import cache
 from itertools import count, islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from subprocess import DEVNULL
 from typing import IO, Annotated, Any, Literal, TypeVar
 
 import anthropic
@@ -187,33 +188,50 @@ class ToolError(Exception):
     """A failure for the model to mend. The message goes back as the tool's result."""
 
 
-def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Process:
-    """Start a shell without our key, in a process group that can be ended as one."""
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Ctrl-C and SIGTERM raise an exception at any line. In this block, they wait for its end."""
+    with ExitStack() as later, ExitStack() as restore:
+        with suppress(ValueError):  # not the main thread, which alone gets signals
+            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
+                restore.callback(signal.signal, signum, usual)
+        yield
+
+
+@contextmanager
+def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
+    """A shell without our key. It and all that it starts end with the block, however that ends."""
     env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    shell = ["bash", "-c", command]
-    return subprocess.Popen(shell, cwd=folder, env=env, start_new_session=True, **streams)
+    words = ["bash", "-c", command]
+    with ExitStack() as cleanup:
+        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
+            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+            cleanup.callback(end_group, shell)
+        yield shell
+
+
+def end_group(process: Process) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes], job: Job | None = None) -> str:
-    """Wait until the shell exits, or name the limit that it broke. Leave no process behind."""
+    """Wait until the shell exits, or name the limit that it broke."""
     started = time.monotonic()
-    try:
-        while process.returncode is None:
-            if job and not job.follow(*outputs):
-                return "was stopped on request"
-            if EXITING.is_set():
-                return "was ended because the agent is exiting"
-            if (elapsed := time.monotonic() - started) > timeout:
-                return f"timed out after {timeout:g} s"
-            time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
-            process.poll()
-            if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
-                return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
-        return ""
-    finally:
-        with suppress(ProcessLookupError, PermissionError):
-            os.killpg(process.pid, signal.SIGKILL)
-        process.wait()
+    while process.returncode is None:
+        if job and not job.follow(*outputs):
+            return "was stopped on request"
+        if EXITING.is_set():
+            return "was ended because the agent is exiting"
+        if (elapsed := time.monotonic() - started) > timeout:
+            return f"timed out after {timeout:g} s"
+        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
+        process.poll()
+        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
+            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
+    return ""
 
 
 def read_output(file: IO[bytes]) -> str:
@@ -224,8 +242,9 @@ def read_output(file: IO[bytes]) -> str:
 def run_bash(command: str, folder: Path, timeout: float, job: Job | None = None) -> str:
     # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
     with tempfile.TemporaryFile() as out:
-        shell = start_process(command, folder, {}, stdin=subprocess.DEVNULL, stdout=out, stderr=out)
-        limit, text = wait_for(shell, timeout, out, job=job), read_output(out)
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
+            limit = wait_for(shell, timeout, out, job=job)
+        text = read_output(out)
         if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
             limit = f"may have lost output, as {tempfile.gettempdir()} is full"
     if limit:
@@ -857,11 +876,13 @@ def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str
         given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(json.dumps(event).encode())
         given.seek(0)
+        streams = {"stdin": given, "stdout": out, "stderr": err}
         try:
-            shell = start_process(hook.command, folder, env, stdin=given, stdout=out, stderr=err)
+            with start_process(hook.command, folder, env, **streams) as shell:
+                limit = wait_for(shell, hook.timeout, out, err)
         except (OSError, ValueError) as error:
             return -1, "", str(error)
-        if limit := wait_for(shell, hook.timeout, out, err):
+        if limit:
             return -1, "", limit
         return shell.returncode, read_output(out).strip(), read_output(err).strip()
 
@@ -1662,8 +1683,9 @@ def git(folder: Path, *arguments: str) -> str:
     """Through start_process, because git runs the repository's hooks and they get no key."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
         command = shlex.join(["git", *arguments])
-        shell = start_process(command, folder, {}, stdin=subprocess.DEVNULL, stdout=out, stderr=err)
-        if (limit := wait_for(shell, 600, out, err)) or shell.returncode:
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=err) as shell:
+            limit = wait_for(shell, 600, out, err)
+        if limit or shell.returncode:
             raise ToolError(f"`{command}` failed: {limit or read_output(err).strip()}")
         return read_output(out).strip()
 
@@ -2304,14 +2326,14 @@ def run_job(agent: Agent, command: str, timeout: float | None, asked: bool) -> s
     if asked and len(agent.jobs) >= MAX_JOBS:
         raise ToolError(f"You have {MAX_JOBS} jobs already. Wait for one, or stop one.")
     usual = max(agent.session.bash_timeout, BACKGROUND_TIMEOUT if asked else 0)
-    job = Job(agent, command, timeout or usual)
-    try:
+    with ExitStack() as cleanup:
+        with signals_held():
+            job = Job(agent, command, timeout or usual)
+            cleanup.callback(job.stop)  # for Ctrl-C
         if not should_run_background(agent, job, asked):
             return job.outcome.result()
         job.log, agent.jobs[job.id] = save_output(agent, ""), job
-    finally:
-        if job.id not in agent.jobs:  # it has ended, or this is Ctrl-C
-            job.stop()
+        cleanup.pop_all()  # detached, so it runs on
     while not (job.copied or job.outcome.done()):  # the model may read the log at once
         time.sleep(0.005)
     return (

@@ -31,6 +31,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import asdict, dataclass, field, fields, is_dataclass
 from itertools import accumulate, count
 from pathlib import Path
+from subprocess import DEVNULL, PIPE
 from typing import IO, Any, get_args, get_origin
 
 Json = dict[str, Any]
@@ -308,20 +309,30 @@ KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 MAX_OUTPUT_BYTES, MAX_READ_BYTES = 100_000_000, 1_000_000
 GRACE_SECONDS = 5
 # No clean-up runs after kill -9, but our pipes do close. That wakes this, and it ends the group.
-WATCHDOG = 'exec &>/dev/null; read _; kill -TERM -- "-$0" && sleep 1 && kill -KILL -- "-$0"'
+WATCHDOG = "read id || exit; read _; kill -TERM -- -$id && sleep 1 && kill -KILL -- -$id"
 
 
 @contextmanager
 def process_group(command: str, **options: Any) -> Iterator[Process]:
     """Run a shell command of which nothing outlives this block, however the block ends."""
-    process = subprocess.Popen(["bash", "-c", command], start_new_session=True, **options)
-    watch = ["bash", "-c", WATCHDOG, str(process.pid)]
-    with subprocess.Popen(watch, stdin=subprocess.PIPE, start_new_session=True) as watchdog:
+    streams: Json = {"stdin": PIPE, "stdout": DEVNULL, "stderr": DEVNULL}
+    watchdog = subprocess.Popen(["bash", "-c", WATCHDOG], start_new_session=True, **streams)
+
+    def enlist() -> None:
+        """Runs in the child before the command does, so it is never at work unwatched."""
+        assert watchdog.stdin
+        os.write(watchdog.stdin.fileno(), b"%d\n" % os.getpid())
+
+    try:
+        shell = ["bash", "-c", command]
+        process = subprocess.Popen(shell, start_new_session=True, preexec_fn=enlist, **options)
         try:
             yield process
         finally:
             end_group(process)
             watchdog.kill()
+    finally:
+        watchdog.communicate()  # wakes it, if a signal has kept us from end_group
 
 
 def end_group(process: Process) -> None:
@@ -410,7 +421,7 @@ def run_check(root: Path, state: State, timeout: float) -> list[Failure]:
         return []
     env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES}
     with open_log(root, record_name(state, "check.log")) as log:
-        streams = {"stdin": subprocess.DEVNULL, "stdout": log, "stderr": log}
+        streams = {"stdin": DEVNULL, "stdout": log, "stderr": log}
         with process_group(state.check, cwd=root, env=env, **streams) as process:
             fault = wait_for(process, timeout, log)
         output = read_log(log).decode(errors="replace")

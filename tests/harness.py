@@ -29,6 +29,17 @@ GIT_IDENTITY = {
     for role in ("AUTHOR", "COMMITTER")
     for part, value in (("NAME", "Test"), ("EMAIL", "test@example.com"))
 }
+# Loaded as sitecustomize.py, to hit an instant that a signal from outside meets only by chance.
+SIGNAL_AT_START = """
+import os, subprocess
+
+def start(self, args, *more, real=subprocess.Popen.__init__, **options):
+    real(self, args, *more, **options)
+    if {word!r} in str(args):
+        os.kill(os.getpid(), {signum:d})
+
+subprocess.Popen.__init__ = start
+"""
 
 
 def wait_until(condition, what="the condition"):
@@ -208,6 +219,11 @@ class AgentRunner:
             **(changes or {}),
         }
         return {name: value for name, value in env.items() if value is not None}
+
+    def signal_at_start(self, word, signum):
+        """An `env` in which Python gets a signal just as it starts a command that has this word."""
+        code = SIGNAL_AT_START.format(word=word, signum=signum)
+        return {"PYTHONPATH": str(self.write("../python/sitecustomize.py", code).parent)}
 
     def prepare(self, turns, task=TASK, args=(), mode="bypassPermissions", env=None, **api):
         """Start a scripted API. Give `api=` to use one again, or `script=` for an endless one."""

@@ -3,6 +3,8 @@
 import dataclasses
 import fcntl
 import json
+import signal
+import subprocess
 import sys
 import tempfile
 import textwrap
@@ -10,7 +12,7 @@ import textwrap
 import pexpect
 import pytest
 
-from oneloop import demo
+from oneloop import demo, demo_process
 from oneloop.api import ScriptedAPI, call, say
 from oneloop.api.scriptfile import load
 from oneloop.course import ROOT, CourseError, Lesson
@@ -287,3 +289,17 @@ def test_a_live_demo_fails_with_its_agent(shown, monkeypatch):
         monkeypatch.setattr(demo, "model_environment", lambda: settings)
         assert "exit status was 1" in shown("stdin: From stdin", status=1, live=True)
     assert api.requests[0].text == "From stdin"
+
+
+def test_ctrl_c_just_as_a_child_starts_ends_it_too(tmp_path, monkeypatch):
+    popen, children = subprocess.Popen, []
+
+    def start_and_interrupt(*arguments, **options):
+        children.append(popen(*arguments, **options))
+        signal.raise_signal(signal.SIGINT)
+        return children[-1]
+
+    monkeypatch.setattr(subprocess, "Popen", start_and_interrupt)
+    with pytest.raises(KeyboardInterrupt), demo_process.start(["sleep", "99"], tmp_path, {}):
+        pytest.fail("the interrupt was lost")
+    assert children[0].returncode == -signal.SIGKILL

@@ -129,10 +129,17 @@ def test_terminal_escapes_are_shown_as_text(agent):
 
 @pytest.mark.parametrize(("signum", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143)])
 def test_a_signal_leaves_no_process_behind(agent, workspace, signum, status):
-    # Not covered: a signal in the instant that the shell starts. The lesson states that limit.
-    run = agent.start(bash("sleep 999 & sleep 0.5; touch begun; sleep 999"))
+    run = agent.start(bash("sleep 999 & touch begun; sleep 999"))
     wait_until((workspace / "begun").exists)
     assert run.finish(signum).status == status
+    wait_until(lambda: not agent.processes())
+
+
+@pytest.mark.inside
+@pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_just_as_a_command_starts_ends_it_too(agent, signum):
+    run = agent.start(bash("sleep 999"), env=agent.signal_at_start("sleep 999", signum))
+    assert run.finish().status == 128 + signum
     wait_until(lambda: not agent.processes())
 
 

@@ -3,8 +3,10 @@
 import io
 import json
 import runpy
+import signal
 
 import pytest
+from harness import wait_until
 
 from oneloop.api import call
 from oneloop.course import find_lesson
@@ -15,6 +17,14 @@ MONITOR = find_lesson("s04").folder / "context_monitor.py"
 
 def hook(agent, event, command, **more):
     agent.write(".hooks.json", {"hooks": {event: [{"command": command, **more}]}})
+
+
+@pytest.mark.inside
+def test_a_signal_just_as_a_hook_starts_ends_it_too(agent):
+    hook(agent, "PreToolUse", "sleep 999")
+    run = agent.start(TOUCH, env=agent.signal_at_start("sleep 999", signal.SIGTERM))
+    assert run.finish().status == 143
+    wait_until(lambda: not agent.processes())
 
 
 def test_the_five_events_come_in_order_with_one_session_id(agent, workspace):

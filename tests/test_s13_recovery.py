@@ -144,7 +144,7 @@ def test_the_conversation_goes_on_after_a_failure(agent):
 
 def test_ctrl_c_in_a_tool_and_in_a_model_call_brings_the_prompt_back(agent, workspace):
     release = threading.Event()
-    slow = call("bash", command="sleep 0.5; touch begun; sleep 999") + TOUCH
+    slow = call("bash", command="touch begun; sleep 999") + TOUCH
     run = agent.terminal(slow, lambda _: release.wait(PATIENCE) and TOUCH, "Back.", task=None)
     run.screen.expect_exact(">")
     run.type("one")

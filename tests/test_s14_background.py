@@ -2,6 +2,7 @@
 
 import re
 import signal
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import wait_until
@@ -109,3 +110,20 @@ def test_no_job_outlives_sigterm(agent):
     run.wait_for_requests(2)
     run.finish(signal.SIGTERM)
     wait_until(lambda: not agent.processes())
+
+
+@pytest.mark.inside
+def test_ctrl_c_just_as_a_worker_takes_a_command_stops_it(agent, monkeypatch):
+    submit, outcomes = ThreadPoolExecutor.submit, []
+
+    def submit_and_interrupt(*arguments):
+        outcomes.append(submit(*arguments))
+        signal.raise_signal(signal.SIGINT)
+        return outcomes[-1]
+
+    def after_the_interrupt(request):
+        return "It has ended." if outcomes[0].done() else "It still runs."
+
+    monkeypatch.setattr(ThreadPoolExecutor, "submit", submit_and_interrupt)
+    run = agent.talk(["one", "two"], call("bash", command="sleep 999"), after_the_interrupt)
+    assert run.stdout == "It has ended.\n"

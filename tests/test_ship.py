@@ -407,6 +407,14 @@ def test_a_signal_leaves_no_process_and_a_run_that_resumes(project, signum, flag
     assert "Resuming" in project.ship(TICK, "--check", "")
 
 
+@pytest.mark.parametrize(
+    ("signum", "status"), [(signal.SIGINT, 130), (signal.SIGTERM, 143), (signal.SIGKILL, -9)]
+)
+def test_a_signal_just_as_the_agent_starts_ends_it_too(project, signum, status):
+    project.ship("sleep 600", env=project.signal_at_start("sleep 600", signum), status=status)
+    wait_until(lambda: not project.processes(), "the agent to end")
+
+
 def test_under_nohup_it_survives_a_hangup(project):
     agent = f"touch ../hanging; until test -e ../go; do sleep 0.05; done; {TICK}"
     runner = project.hang("--agent", agent, before=["nohup"])

@@ -7,12 +7,14 @@ import signal
 import sys
 import tempfile
 from collections.abc import Generator, Iterable, Iterator
+from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 from subprocess import DEVNULL, Popen
 
 from oneloop.course import INSTALLED, ROOT, CourseError, Lesson, lessons
 from oneloop.exercises.definition import Exercise
+from oneloop.signals import signals_held
 
 OUTSIDE_ONLY = ("-m", "not inside")
 ALL_PASSED, NONE_SELECTED = 0, 5  # pytest's exit statuses
@@ -82,14 +84,13 @@ def run_tests(files: list[Path], options: list[str], limits: Limits) -> Iterator
     options += [f"--stuck-after={limits.timeout}", f"--report-to={writing}"]
     with tempfile.TemporaryDirectory() as scratch, open(reading, encoding="utf-8") as events:
         log = Path(scratch, "log")
-        with start_pytest([*options, f"--basetemp={scratch}/t"], writing, log) as process:
-            try:
-                explained = yield from read_outcomes(events)
-            except BaseException:  # Ctrl-C, say: let the test end what it has started
-                events.close()
-                process.send_signal(signal.SIGINT)
-                process.wait()
-                raise
+        with ExitStack() as cleanup:
+            with signals_held():
+                process = start_pytest([*options, f"--basetemp={scratch}/t"], writing, log)
+                cleanup.callback(interrupt, process)
+                cleanup.callback(events.close)
+            explained = yield from read_outcomes(events)
+            process.wait()
         if process.returncode not in (ALL_PASSED, NONE_SELECTED) and not explained:
             said = log.read_text(encoding="utf-8", errors="replace").strip()[-2000:]
             raise CourseError(f"The tests could not run:\n{said}")
@@ -111,6 +112,12 @@ def start_pytest(options: list[str], report_to: int, log: Path) -> Popen[bytes]:
             stderr=out,
             start_new_session=True,
         )
+
+
+def interrupt(process: Popen[bytes]) -> None:
+    """After Ctrl-C, say. Not a kill, so that the test can end what it has started."""
+    process.send_signal(signal.SIGINT)
+    process.wait()
 
 
 def read_outcomes(events: Iterable[str]) -> Generator[Outcome, None, bool]:

@@ -20,10 +20,10 @@ hints:
     write, which also flushes Python's buffer.
 starter:
   - old: |2
+              given.write(json.dumps(event).encode())
               given.seek(0)
-              try:
     new: |2
-              try:
+              given.write(json.dumps(event).encode())
 fails: test_exit_1_keeps_the_prompt_from_being_sent
 why: |
   The event was still in Python's buffer when the hook started, and after a mere flush the hook
