@@ -128,9 +128,23 @@ def test_it_has_tests_of_its_own(lesson):
     assert (ROOT / "tests" / f"test_{lesson.folder.name}.py").is_file()
 
 
-def test_pytest_works_from_inside_a_lesson_folder():
-    command = [sys.executable, "-P", "-m", "pytest", "-q", "../tests/test_s01_agent_loop.py"]
-    done = subprocess.run(
-        [*command, "-k", "in_words"], cwd=lessons()[0].folder, capture_output=True
-    )
-    assert b"1 passed" in done.stdout
+def run_pytest(folder, *arguments):
+    command = [sys.executable, "-P", "-m", "pytest", "-q", *arguments]
+    return subprocess.run(command, cwd=ROOT / folder, capture_output=True, text=True)
+
+
+@pytest.mark.parametrize(
+    ("folder", "arguments"),
+    [
+        ("s01_agent_loop", ["../tests/test_s01_agent_loop.py"]),
+        ("s01_agent_loop", []),
+        (".", ["s01_agent_loop/"]),
+    ],
+)
+def test_pytest_works_on_and_inside_a_lesson_folder(folder, arguments):
+    assert "1 passed" in run_pytest(folder, *arguments, "-k", "in_words").stdout
+
+
+def test_pytest_on_an_exercises_tests_names_the_command_for_them():
+    done = run_pytest(".", "s05_todos/exercises/test_extend.py")
+    assert done.returncode and "oneloop check s05 extend" in done.stderr
