@@ -1,5 +1,6 @@
 """Runs each lesson's tests on that lesson and, when asked, on the later ones."""
 
+import gc
 import re
 import shlex
 import signal
@@ -25,6 +26,7 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell starts `pytest &` with SIGINT ignored, and every agent would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    gc.set_threshold(50_000)  # the default spends a quarter of a test walking the SDK's classes
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
     config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
 

@@ -212,6 +212,7 @@ class AgentRunner:
             "LANG": "C.UTF-8",
             "TERM": "xterm",
             "PROMPT_TOOLKIT_NO_CPR": "1",
+            "SSL_CERT_DIR": str(self.home),  # nothing here uses TLS, and certificates load slowly
             "ANTHROPIC_API_KEY": KEY,
             "ANTHROPIC_BASE_URL": url,
             "AGENT_RETRY_SECONDS": "0.001",
