@@ -7,7 +7,8 @@ task: |
     `- scripts/check.sh`. The names are sorted and relative to that folder. The skill's own
     `SKILL.md` is left out.
   - At most 20 files are named. If there are others, a last line counts them: `and 5 more`.
-  - A file that `read_file` could not open unasked is neither named nor counted.
+  - A file that `read_file` could not open unasked is neither named nor counted. That covers a
+    link to somewhere else, but not the files of a skill whose whole folder is a link.
   - No file's content is sent, and the system prompt has none of the names.
 hints:
   - >-
@@ -16,8 +17,9 @@ hints:
   - >-
     Build the list in load_skill, which has the agent. Skill.path.parent is the folder.
   - >-
-    Keep each file from project_files for which decide(agent, "read_file", {"path": str(file)})
-    is "allow". Sort the names, and slice off the first 20.
+    Keep each file from project_files that readable_path accepts and for which
+    decide(agent, "read_file", {"path": str(file)}) is "allow". Sort the names, and slice
+    off the first 20.
 solution:
   - old: |
       MAX_DESCRIPTION_CHARS = 1024
@@ -28,14 +30,18 @@ solution:
       @tool
       def load_skill(
     new: |-
+      def may_read(agent: Agent, file: Path) -> bool:
+          with suppress(ToolError):  # a link can lead out of the skill's folder
+              readable_path(agent, str(file))
+              return decide(agent, "read_file", {"path": str(file)}) == "allow"
+          return False
+
+
       def skill_files(agent: Agent, skill: Skill) -> str:
           """Names only, and only of what the model may read."""
           folder = skill.path.parent
-          names = sorted(
-              str(file.relative_to(folder))
-              for file in project_files(folder)
-              if file != skill.path and decide(agent, "read_file", {"path": str(file)}) == "allow"
-          )
+          files = (file for file in project_files(folder) if file != skill.path)
+          names = sorted(str(file.relative_to(folder)) for file in files if may_read(agent, file))
           listing = "".join(f"\n- {name}" for name in names[:MAX_SKILL_FILES])
           hidden = len(names) - MAX_SKILL_FILES
           return f"{listing}\nand {hidden} more" if hidden > 0 else listing

@@ -30,3 +30,11 @@ def test_a_list_is_cut_after_twenty_and_says_so(agent):
 def test_a_private_file_is_not_named(agent):
     agent.write(".claude/settings.json", {"permissions": {"deny": ["Read(*.key)"]}})
     assert listed(load(agent, ".env", "server.key", "steps.md")) == ["steps.md"]
+
+
+def test_a_linked_skill_is_listed_but_not_a_link_that_leads_out_of_it(agent, workspace):
+    shared = agent.write("../shared/deploy/steps.md", "CONTENT").parent
+    (shared / "out.txt").symlink_to(agent.write("../private.txt", "CONTENT"))
+    (workspace / "skills").mkdir()
+    (workspace / "skills/deploy").symlink_to(shared)
+    assert listed(load(agent)) == ["steps.md"]
