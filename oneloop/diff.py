@@ -7,6 +7,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 
 from oneloop.course import CourseError, Lesson, lessons, read_text
@@ -39,6 +40,7 @@ def source(lesson: Lesson | None) -> str:
     return read_text(lesson.code).removesuffix("\n") + "\n" if lesson else ""
 
 
+@lru_cache(maxsize=256)
 def compare(old: str, new: str) -> list[Hunk]:
     old_names, new_names = definitions(old), definitions(new)
     hunks = []
@@ -75,6 +77,7 @@ def number_lines(position: str, body: str) -> list[Line]:
     return lines
 
 
+@lru_cache(maxsize=64)  # The site compares each lesson with every other.
 def definitions(code: str) -> dict[int, str]:
     """For each line inside a top-level function or class, that function's or class's name."""
     try:

@@ -272,6 +272,7 @@ def test_a_solution_is_folded_until_it_is_asked_for(page):
     expect(solution.locator(".listing")).to_be_hidden()
     solution.locator("summary").click()
     expect(solution.locator(".added, .removed").first).to_be_visible()
+    expect(page.locator("details.solution").first.locator("mark").first).to_be_attached()
 
 
 @pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 390)])

@@ -3,6 +3,7 @@
 import { startCompare, startDiff } from "./diff.js";
 import { startBlame, startLoop } from "./history.js";
 import { startPlayer } from "./trace.js";
+import { markListing } from "./words.js";
 
 const WIDGETS = {
   ".diff[data-from]": startDiff,
@@ -10,6 +11,7 @@ const WIDGETS = {
   ".blame": startBlame,
   ".loop": startLoop,
   ".player": startPlayer,
+  ".solution .listing": markListing,
 };
 
 for (const [selector, start] of Object.entries(WIDGETS)) {

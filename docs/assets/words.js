@@ -72,3 +72,17 @@ function mark(code, pieces, kept) {
     wrapper.append(node);
   }
 }
+
+/** Marks the changed words in a diff that came as finished HTML. */
+export function markListing(box) {
+  let [removed, added] = [[], []];
+  for (const row of [...box.querySelectorAll(".row, .hunk"), null]) {
+    const side = row?.matches(".removed") ? removed : row?.matches(".added") ? added : null;
+    if (side) {
+      side.push({ code: row.querySelector("code") });
+    } else {
+      align(removed, added);
+      [removed, added] = [[], []];
+    }
+  }
+}

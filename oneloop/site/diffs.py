@@ -1,37 +1,11 @@
 """The diff pages, and the data from which docs/assets/diff.js draws any two lessons."""
 
-import re
-from functools import lru_cache
 from itertools import combinations
 
 from oneloop.course import Lesson
-from oneloop.diff import (
-    Hunk,
-    count_changes,
-    definitions,
-    number_lines,
-    source,
-    title_for,
-    unified_diff,
-)
+from oneloop.diff import Hunk, compare, count_changes, source
 from oneloop.site.listing import diff_listing, highlighted_lines
 from oneloop.site.markup import WIDE_PAGE, compact, full_title, needs_script, plain
-
-names_in = lru_cache(maxsize=64)(definitions)
-
-
-@lru_cache(maxsize=256)
-def hunks_between(old: str, new: str) -> list[Hunk]:
-    """As `oneloop.diff.compare`, but a file is parsed once, and not once for each of its pairs."""
-    hunks = []
-    old_names, new_names = names_in(old), names_in(new)
-    pieces = re.split(r"^(@@ .+? @@).*\n", unified_diff(old, new), flags=re.MULTILINE)
-    for position, body in zip(pieces[1::2], pieces[2::2], strict=True):
-        lines = number_lines(position, body)
-        changed = [line for line in lines if line.sign != " "]
-        names = [new_names.get(line.new) or old_names.get(line.old) for line in changed]
-        hunks.append(Hunk(position, title_for([name for name in names if name]), lines))
-    return hunks
 
 
 def diff_data(course: list[Lesson]) -> dict[str, str]:
@@ -41,7 +15,7 @@ def diff_data(course: list[Lesson]) -> dict[str, str]:
         lines = highlighted_lines(source(lesson), "code.py")
         files[f"data/{lesson.id}.json"] = compact({"folder": lesson.folder.name, "lines": lines})
     for old, new in combinations(course, 2):
-        hunks = hunks_between(source(old), source(new))
+        hunks = compare(source(old), source(new))
         files[f"data/{old.id}-{new.id}.json"] = compact([shape(hunk) for hunk in hunks])
     return files
 
@@ -58,7 +32,7 @@ def shape(hunk: Hunk) -> dict[str, object]:
 def diff_page(before: Lesson, lesson: Lesson, bar: str) -> str:
     """The plain listing in it is for readers without JavaScript."""
     old, new = source(before), source(lesson)
-    hunks = hunks_between(old, new)
+    hunks = compare(old, new)
     added, removed = count_changes(hunks)
     return (
         f"{WIDE_PAGE}# What {lesson.id} adds: {plain(lesson.title)}\n\n{bar}\n\n"

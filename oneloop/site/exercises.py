@@ -4,8 +4,8 @@ from pathlib import Path
 from textwrap import indent
 
 from oneloop.course import Lesson
+from oneloop.diff import compare
 from oneloop.exercises import Exercise, exercises_of
-from oneloop.site.diffs import hunks_between
 from oneloop.site.links import relink
 from oneloop.site.listing import diff_listing
 from oneloop.site.markup import plain
@@ -46,6 +46,6 @@ def section(exercise: Exercise) -> str:
 
 def solution(exercise: Exercise) -> str:
     old, new = exercise.starter(), exercise.solution()
-    diff = diff_listing(hunks_between(old, new), old, new)
+    diff = diff_listing(compare(old, new), old, new)
     # The listing is not indented with the rest: `set_aside` makes one line of it.
     return f'??? solution "Solution"\n\n{indent(exercise.why, "    ")}\n\n    {diff}\n'

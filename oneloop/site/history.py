@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 
 from oneloop.course import Lesson
-from oneloop.diff import source
-from oneloop.site.diffs import hunks_between, names_in
+from oneloop.diff import compare, definitions, source
 from oneloop.site.listing import gutter, highlighted_lines, listing
 from oneloop.site.markup import CODE_PAGE, full_title
 
@@ -18,7 +17,7 @@ def authors(course: list[Lesson]) -> Authors:
     old, known = "", list[Lesson]()
     for lesson in course:
         new = source(lesson)
-        lines = [line for hunk in hunks_between(old, new) for line in hunk.lines]
+        lines = [line for hunk in compare(old, new) for line in hunk.lines]
         removed = {line.old: line.text for line in lines if line.sign == "-"}
         added = {line.new: line.text for line in lines if line.sign == "+"}
         moved = {
@@ -91,7 +90,7 @@ def loop_page(written: Authors) -> str:
 
 
 def loop_frame(lesson: Lesson, written: list[Lesson]) -> str:
-    numbers = [n for n, name in names_in(source(lesson)).items() if name == "agent_loop"]
+    numbers = [n for n, name in definitions(source(lesson)).items() if name == "agent_loop"]
     fresh = sum(written[number - 1] == lesson for number in numbers)
     return (
         f'<div class="frame" data-lesson="{lesson.id}">'
