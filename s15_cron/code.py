@@ -189,6 +189,7 @@ def system_prompt(agent: Agent) -> str:
 
 MAX_OUTPUT_BYTES = 20_000_000
 EXITING = threading.Event()  # a signal reaches only the main thread; this tells the others
+Follow = Callable[[IO[bytes]], bool] | None  # sees a command's output, and says whether to go on
 
 
 class ToolError(Exception):
@@ -224,11 +225,11 @@ def end_group(process: Process) -> None:
     process.wait()
 
 
-def wait_for(process: Process, timeout: float, *outputs: IO[bytes], job: Job | None = None) -> str:
+def wait_for(process: Process, timeout: float, *outputs: IO[bytes], follow: Follow = None) -> str:
     """Wait until the shell exits, or name the limit that it broke."""
     started = time.monotonic()
     while process.returncode is None:
-        if job and not job.follow(*outputs):
+        if follow and not follow(outputs[0]):
             return "was stopped on request"
         if EXITING.is_set():
             return "was ended because the agent is exiting"
@@ -246,11 +247,11 @@ def read_output(file: IO[bytes]) -> str:
     return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
 
 
-def run_bash(command: str, folder: Path, timeout: float, job: Job | None = None) -> str:
+def run_bash(command: str, folder: Path, timeout: float, follow: Follow = None) -> str:
     # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
     with tempfile.TemporaryFile() as out:
         with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
-            limit = wait_for(shell, timeout, out, job=job)
+            limit = wait_for(shell, timeout, out, follow=follow)
         text = read_output(out)
         if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
             limit = f"may have lost output, as {tempfile.gettempdir()} is full"
@@ -2306,7 +2307,7 @@ class Job:
         self.log: Path | None = None
         self.copied = False
         start = agent.session.workers.submit
-        self.outcome = start(run_bash, command, agent.workspace, timeout, self)
+        self.outcome = start(run_bash, command, agent.workspace, timeout, self.follow)
 
     def follow(self, output: IO[bytes]) -> bool:
         """Copy new output to where the model can read it, and say whether to go on."""
