@@ -39,8 +39,8 @@ solution:
 
       def skill_files(agent: Agent, skill: Skill) -> str:
           """Names only, and only of what the model may read."""
-          folder = skill.path.parent
-          files = (file for file in project_files(folder) if file != skill.path)
+          folder = skill.path.parent.resolve()  # project_files does not enter a link
+          files = (file for file in project_files(folder) if file != folder / skill.path.name)
           names = sorted(str(file.relative_to(folder)) for file in files if may_read(agent, file))
           listing = "".join(f"\n- {name}" for name in names[:MAX_SKILL_FILES])
           hidden = len(names) - MAX_SKILL_FILES
