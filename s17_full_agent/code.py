@@ -931,7 +931,9 @@ def hook_variables(event: Json) -> Json:
     return env
 
 
-def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str, str]:
+def run_hook(
+    hook: Hook, event: Json, folder: Path, env: Json, follow: Follow = None
+) -> tuple[int, str, str]:
     """Exit status, stdout and stderr. With files for streams, neither side waits for the other."""
     with ExitStack() as stack:
         given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
@@ -940,7 +942,7 @@ def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str
         streams = {"stdin": given, "stdout": out, "stderr": err}
         try:
             with start_process(hook.command, folder, env, **streams) as shell:
-                limit = wait_for(shell, hook.timeout, out, err)
+                limit = wait_for(shell, hook.timeout, out, err, follow=follow)
         except (OSError, ValueError) as error:
             return -1, "", str(error)
         if limit:
@@ -2936,13 +2938,14 @@ def settings_hooks(path: Path) -> list[tuple[str, Hook]]:
     for event, groups in settings.hooks.items():
         for group, hook in ((each, hook) for each in groups for hook in each.hooks):
             ignored |= {f"`{key}` in a hook" for key in hook.model_extra or ()}
-            if event not in CLAUDE_EVENTS or hook.type != "command" or not hook.command:
+            if event not in CLAUDE_EVENTS or hook.type != "command":
                 ignored.add(f"{event} hooks of type {hook.type}")
-                continue
-            timeout = hook.timeout or (30 if event == "UserPromptSubmit" else 600)
-            found.append(
-                (event, Hook(command=hook.command, matcher=group.matcher, timeout=timeout))
-            )
+            elif not hook.command:
+                ignored.add(f"{event} hooks with no command")
+            else:
+                timeout = hook.timeout or (30 if event == "UserPromptSubmit" else 600)
+                ours = Hook(command=hook.command, matcher=group.matcher, timeout=timeout)
+                found.append((event, ours))
     unsupported(path, ignored - {"$schema"})
     return found
 
@@ -2998,23 +3001,32 @@ def claude_event(agent: Agent, name: str, fields: Json) -> Json:
     return event
 
 
+def run_together(agent: Agent, hooks: Iterable[Hook], event: Json) -> list[tuple[int, str, str]]:
+    env, over = {"CLAUDE_PROJECT_DIR": str(agent.session.root)}, threading.Event()
+
+    def run(hook: Hook) -> tuple[int, str, str]:
+        return run_hook(hook, event, agent.workspace, env, follow=lambda _: not over.is_set())
+
+    try:
+        return list(agent.session.workers.map(run, hooks))
+    finally:
+        over.set()  # Ctrl-C reaches only this thread
+
+
 def claude_hooks(agent: Agent, name: str, **fields: Any) -> str:
-    """Run the matching hooks side by side. Return why they block, or nothing."""
+    """Run the matching hooks. Return why they block, or nothing."""
     if not (session := agent.session).claude_hooks:
         return ""
     event = claude_event(agent, name, fields)
-    subject = next(
-        (event[k] for k in ("tool_name", "source", "trigger", "reason") if k in event), ""
-    )
+    matched = ("tool_name", "source", "trigger", "reason")
+    subject = next((event[key] for key in matched if key in event), "")
     subject = event["agent_type"] if name == "SubagentStop" else subject
     hooks = {
         hook.command: hook  # a command that is listed twice runs once
         for hook in session.claude_hooks.get(event["hook_event_name"], [])
         if not subject or hook.matches(subject) or (subject == "Agent" and hook.matches("Task"))
     }
-    env = {"CLAUDE_PROJECT_DIR": str(session.root)}
-    run = partial(run_hook, event=event, folder=agent.workspace, env=env)
-    outcomes = list(session.workers.map(run, hooks.values()))
+    outcomes = run_together(agent, hooks.values(), event)
     reasons = [judge_claude_hook(agent, name, *outcome) for outcome in outcomes]
     halted = agent.halt if name in ("PreToolUse", "UserPromptSubmit") else ""
     if name in ("Stop", "SubagentStop") and agent.halt:
@@ -3052,9 +3064,8 @@ def apply_decision(agent: Agent, name: str, answer: Json) -> str:
         return str(specific.get("permissionDecisionReason") or answer.get("reason") or "No reason.")
     if decision and agent.call.get("decision") != "ask":  # ask beats allow
         agent.call["decision"] = decision
-    if (
-        name == "PreToolUse" and "updatedInput" in specific
-    ):  # the history keeps what the model wrote
+    if name == "PreToolUse" and "updatedInput" in specific:
+        # This is a copy of the call: the history keeps what the model wrote.
         agent.call["input"] = from_claude_inputs(agent.call["name"], dict(specific["updatedInput"]))
     return ""
 
@@ -3655,9 +3666,7 @@ def slash_context(lead: Agent, _: str) -> str:
     for entry in lead.messages:
         for block in entry["content"]:
             sizes[labels.get(block["type"], f"{entry['role']} messages")] += estimate(block)
-    scale = (
-        count_tokens(lead) / sizes.total()
-    )  # our guesses, brought into line with the API's count
+    scale = count_tokens(lead) / sizes.total()  # fits our guesses to the API's count
     lines = [f"{part:<20}{size * scale:>9,.0f}" for part, size in sizes.items()]
     total = f"About {count_tokens(lead):,} tokens, of a limit of {lead.session.token_limit:,}."
     return "\n".join([*lines, total])
@@ -3826,12 +3835,7 @@ def print_result(options: argparse.Namespace, lead: Agent | None, error: object 
 def add_headless_flags(parser: argparse.ArgumentParser) -> None:
     add, formats = parser.add_argument, ("text", "json", "stream-json")
     rules: Json = {"nargs": "+", "action": "extend", "default": [], "metavar": "RULE"}
-    add(
-        "-p",
-        "--print",
-        action="store_true",
-        help="run once, ask nothing, and add stdin to the task",
-    )
+    add("-p", "--print", action="store_true", help="run once, ask nothing, add stdin to the task")
     add("--output-format", choices=formats, default="text", help="what one task prints on stdout")
     add("--model", default="", help="a model's id, or sonnet, opus or haiku")
     add("--max-turns", type=int, default=math.inf, metavar="N", help="fail after N rounds")
@@ -3979,7 +3983,9 @@ def start_lead(session: Session, options: argparse.Namespace) -> Agent:
     if options.last or options.resume is not None:
         resume(lead, options.resume)
         resume_claims(lead)
-    show(f"Conversation {session.id}" + (". /help lists the commands." if session.terminal else ""))
+    show(f"Conversation {session.id}")
+    if session.terminal:
+        show("/help lists the commands.")
     session.cleanup.callback(claude_hooks, lead, "SessionEnd", reason="other")
     start_hooks(lead, "resume" if lead.messages else "startup")
     return lead

@@ -2,8 +2,10 @@
 
 import json
 import shlex
+import signal
 
 import pytest
+from harness import wait_until
 
 from oneloop.api import call, say
 
@@ -141,6 +143,22 @@ def test_what_is_not_supported_is_named_once(agent):
     assert [
         stderr.count(word) for word in ("statusLine", "Notification", "prompt", "isolation")
     ] == [1] * 4
+
+
+def test_a_hook_with_no_command_is_named_as_that(agent):
+    hook(agent, "Stop", "")
+    assert "Stop hooks with no command" in agent.run().stderr
+
+
+def test_ctrl_c_ends_a_hook_and_the_conversation_goes_on(agent, workspace):
+    hook(agent, "PreToolUse", "touch begun; sleep 999")
+    run = agent.start(TOUCH, "Back.", task=None)
+    print("one", file=run.process.stdin, flush=True)
+    wait_until((workspace / "begun").exists)
+    run.process.send_signal(signal.SIGINT)
+    wait_until(lambda: agent.processes() in ([], [run.process.pid]), "the hook to end")
+    print("two", file=run.process.stdin, flush=True)
+    assert run.finish().stdout == "Back.\n" and not (workspace / "ran").exists()
 
 
 def test_a_helper_has_its_own_prompt_tools_and_model(agent):
