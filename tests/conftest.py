@@ -26,6 +26,8 @@ def pytest_addoption(parser):
 def pytest_configure(config):
     # A shell starts `pytest &` with SIGINT ignored, and every agent would inherit that.
     signal.signal(signal.SIGINT, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # the same for `nohup pytest`
+        signal.signal(signal.SIGHUP, lambda *_: None)  # which a child does not inherit
     gc.set_threshold(50_000)  # the default spends a quarter of a test walking the SDK's classes
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
     config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
