@@ -37,8 +37,9 @@ def course(tmp_path):
     root = tmp_path.resolve() / "my course"
     for name in ("oneloop", "s01_agent_loop", "tests/agents"):
         shutil.copytree(ROOT / name, root / name)
-    for name in ("pyproject.toml", "tests/conftest.py", "tests/harness.py"):
-        shutil.copy(ROOT / name, root / name)
+    shutil.copy(ROOT / "pyproject.toml", root)
+    for name in ("conftest.py", "harness.py", "lesson_folders.py"):
+        shutil.copy(ROOT / "tests" / name, root / "tests")
     shutil.copy(ROOT / "tests/test_s01_agent_loop.py", root / "tests/lesson_tests.py")
     (root / "tests/test_s01_few.py").write_text(FEW_TESTS + INSIDE)
     return root
@@ -67,6 +68,13 @@ def test_a_learner_sees_the_failure_mends_it_and_is_done(course, work):
     assert "1 of 3 passed" in oneloop(course, "list")
     work.write_text(FIX.starter())
     assert "0 of 3 passed" in oneloop(course, "list")
+
+
+def test_a_fix_explains_the_test_of_its_symptom_before_an_earlier_failure(course, work):
+    work.write_text("def main(argv):\n    return [1 / 0 for _ in argv]\n")
+    said = oneloop(course, "check", status=1)
+    assert "FAIL  test_an_answer_in_words" in said and f"Why {FIX.fails}" in said
+    assert said.count("work/s01_fix.py:2:") == 1
 
 
 def test_passing_some_of_the_tests_is_not_done(course, work):

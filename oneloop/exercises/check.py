@@ -1,4 +1,4 @@
-"""`oneloop check`: what passes, and for the first failure, what happened."""
+"""`oneloop check`: what passes, and for one failure, what happened."""
 
 import os
 import re
@@ -30,7 +30,8 @@ def check_work(exercise: Exercise, limits: Limits, watching: bool) -> int:
     def once() -> bool:
         show(f"Checking {os.path.relpath(path)} ({exercise.title})", BOLD)
         checked = fingerprint(path)  # now, as the file may be saved again while the tests run
-        passed = compiles(path) and report(check_exercise(exercise, path, limits), limits)
+        symptom = exercise.fails if exercise.kind == "fix" else ""
+        passed = compiles(path) and report(check_exercise(exercise, path, limits), limits, symptom)
         if passed and not limits.only:
             progress = Progress.load()
             progress.passed[exercise.name] = checked
@@ -63,7 +64,8 @@ def compiles(path: Path) -> bool:
     return True
 
 
-def report(running: Iterable[Outcome], limits: Limits) -> bool:
+def report(running: Iterable[Outcome], limits: Limits, symptom: str = "") -> bool:
+    """If the test named as the symptom fails, that is the one to explain."""
     outcomes = []
     for outcome in running:
         outcomes.append(outcome)
@@ -73,7 +75,7 @@ def report(running: Iterable[Outcome], limits: Limits) -> bool:
         sys.stdout.flush()
     failures = [each for each in outcomes if each.status in ("failed", "stuck")]
     if failures:
-        explain(failures[0])
+        explain(min(failures, key=lambda each: each.test.partition("[")[0] != symptom))
     counts = Counter(each.status for each in outcomes)
     show("")
     show(", ".join(f"{counts[name]} {name}" for name in LABELS if counts[name]) or "No test ran.")

@@ -113,8 +113,9 @@ def message_of(error: BaseException) -> str:
 def places_of(error: BaseException, item: pytest.Item) -> list[str]:
     """The frames in the test and in the learner's file."""
     ours = (item.path, item.config.getoption("--code"))
-    return [
+    places = [
         f"{frame.filename}:{frame.lineno}: {frame.line}"
         for frame in traceback.extract_tb(error.__traceback__)
         if Path(frame.filename) in ours
     ]
+    return list(dict.fromkeys(places))  # a comprehension is a second frame on the same line
