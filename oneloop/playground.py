@@ -1,9 +1,9 @@
 """Start a lesson with a real model: in a sample project, or in the current folder."""
 
 import os
-import shutil
 import subprocess
 import sys
+from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import NoReturn
@@ -60,14 +60,14 @@ def become(script: Path, arguments: list[str], environment: dict[str, str]) -> N
 
 
 def prepare(playground: Path) -> None:
-    """Fill a missing or empty playground. Files that are already there stay as they are."""
-    playground.mkdir(parents=True, exist_ok=True)
-    if not any(playground.iterdir()):
-        ignore = shutil.ignore_patterns("__pycache__")
-        shutil.copytree(SAMPLE, playground, ignore=ignore, dirs_exist_ok=True)
-        (playground / ".gitignore").write_text("__pycache__/\n.env\n")
+    """Fill a new playground. Files that are already there stay as they are."""
     # Without a repository of its own, the agent's git commands would reach the course's.
     if not (playground / ".git").exists():
+        playground.mkdir(parents=True, exist_ok=True)
+        files = {path.name: path.read_bytes() for path in SAMPLE.iterdir() if path.is_file()}
+        for name, data in (files | {".gitignore": b"__pycache__/\n.env\n"}).items():
+            with suppress(FileExistsError), (playground / name).open("xb") as file:
+                file.write(data)
         git(playground, "init", "--initial-branch=main")
         for name, value in GIT_SETTINGS.items():
             git(playground, "config", name, value)

@@ -182,6 +182,14 @@ def test_work_in_the_playground_survives_the_next_run(course):
     assert (course / "playground" / "wordcount.py").read_text() == "mine\n"
 
 
+def test_a_playground_made_by_hand_gets_the_sample_and_keeps_its_files(course):
+    (playground := course / "playground").mkdir()
+    (playground / "wordcount.py").write_text("mine\n")
+    oneloop(course, "run", "1", ANTHROPIC_API_KEY="dummy")
+    assert (playground / "wordcount.py").read_text() == "mine\n"
+    assert (playground / "test_wordcount.py").exists()
+
+
 def test_the_sample_project_has_the_one_failing_test_that_the_docs_promise():
     command = [sys.executable, "-B", "-m", "unittest"]
     done = subprocess.run(command, cwd=ROOT / "oneloop" / "sample", capture_output=True, text=True)
