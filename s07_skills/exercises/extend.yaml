@@ -15,7 +15,8 @@ hints:
     Which function of s02 lists what is under a folder, and which of s03 says whether
     a file may be read?
   - >-
-    Build the list in load_skill, which has the agent. Skill.path.parent is the folder.
+    Build the list in load_skill, which has the agent. The folder is
+    skill.path.parent.resolve(), as project_files does not enter a link.
   - >-
     Keep each file from project_files that readable_path accepts and for which
     decide(agent, "read_file", {"path": str(file)}) is "allow". Sort the names, and slice

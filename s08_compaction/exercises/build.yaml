@@ -5,7 +5,9 @@ task: |
 
   - A result of over 50,000 characters is saved whole under `.agent/outputs/`, which git ignores.
     The model gets the file's absolute path and both ends, in under 12,000 characters.
-  - Requests carry `cache_control`, and a short conversation is never rewritten.
+  - Requests carry `cache_control={"type": "ephemeral"}`, and a short conversation is never
+    rewritten. A request's size is the sum of `input_tokens`, `cache_creation_input_tokens` and
+    `cache_read_input_tokens` in its reply's `usage`.
   - Old results are cleared in batches: at most five rewrites in 30 rounds of 2,000 characters
     each, and no summary. A cleared result is one line with the path of its whole text. The last
     three rounds stay, and the model sees every result whole once.
