@@ -31,10 +31,10 @@ test-all: .venv/installed-dev
 	$(BIN)/pytest -n auto --lessons $(LESSONS) tests/test_s[0-9][0-9]_*.py
 
 test-exercises: .venv/installed-dev
-	$(BIN)/pytest -n auto tests/test_exercises.py --exercises
+	$(BIN)/pytest -n auto tests/course/test_exercises.py --exercises
 
 test-browser: .venv/installed-dev site
-	ONELOOP_SITE=site $(BIN)/pytest tests/test_browser.py
+	ONELOOP_SITE=site $(BIN)/pytest tests/site/test_browser.py
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(if $(filter 1,$(WRITE)),--write)

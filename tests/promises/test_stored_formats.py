@@ -17,7 +17,7 @@ from harness import AgentRunner
 from oneloop.api import call
 from oneloop.course import lessons
 
-V1 = Path(__file__).parent / "fixtures" / "v1"
+V1 = Path(__file__).parents[1] / "fixtures" / "v1"
 WRITTEN_IN = Path("/tmp/sample/app")  # which a mark of trust is bound to
 BY_S09, BY_S17 = "5f432c909f64", "cd3e3aca8821"
 

@@ -24,7 +24,7 @@ from oneloop.evaluation.relay import MAX_ROUNDS, relaying
 from oneloop.evaluation.task import load_tasks
 
 TASKS = {task.name: task for task in load_tasks()}
-SOLUTIONS = yaml.safe_load((Path(__file__).parent / "fixtures/eval_solutions.yaml").read_bytes())
+SOLUTIONS = yaml.safe_load((Path(__file__).parent / "eval_solutions.yaml").read_bytes())
 MODEL = "claude-sonnet-5-6"
 every_task = pytest.mark.parametrize("task", TASKS.values(), ids=list(TASKS))
 
@@ -190,7 +190,7 @@ def user(tmp_path):
 
 
 def evaluate(user, arguments, *turns, model=MODEL, how="run", **options):
-    env = {"MODEL_ID": model, "PYTHONPATH": str(Path(__file__).parents[1])}
+    env = {"MODEL_ID": model, "PYTHONPATH": str(Path(__file__).parents[2])}
     options = {"key": KEY, "models": [model], **options}
     start = getattr(user, how)
     return start(*turns, task=None, mode=None, args=arguments.split(), env=env, **options)
