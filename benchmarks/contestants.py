@@ -11,7 +11,7 @@ from pathlib import Path
 
 from oneloop.api import Turn, call, say
 from oneloop.course import ROOT, find_lesson
-from oneloop.demo_workspace import KEY
+from oneloop.isolation import scratch_environment, scripted_model
 
 PEERS_FOLDER = ROOT / "build" / "peers"
 TASK = "Read every page."
@@ -49,8 +49,7 @@ class Contestant:
         if self.providers_file:
             (path := home / self.providers_file).parent.mkdir(parents=True, exist_ok=True)
             path.write_text(json.dumps({"providers": {"anthropic": {"baseUrl": url}}}))
-        base = {"PATH": os.pathsep.join(os.get_exec_path()), "HOME": str(home)}
-        return {**base, "ANTHROPIC_API_KEY": KEY, "ANTHROPIC_BASE_URL": url, **self.env}
+        return {**scratch_environment(home), **scripted_model(url), **self.env}
 
 
 S17 = Contestant("s17", "s17", find_lesson("s17").code, ["-p", TASK, "--allowedTools", "Bash"])

@@ -14,11 +14,12 @@ from pathlib import Path
 
 from oneloop.api.scriptfile import RunSpec, ScriptFile
 from oneloop.course import CourseError, Lesson
+from oneloop.isolation import KEY as KEY
+from oneloop.isolation import OUTSIDE_PATHS as OUTSIDE_PATHS
+from oneloop.isolation import scratch_environment, scripted_model
 
-KEY = "dummy-key-for-the-scripted-model"
 MODEL_SETTINGS = re.compile(r"ANTHROPIC_.*|MODEL_ID")
 OTHER_SETTINGS = re.compile(r"AGENT_.*|FALLBACK_MODEL_ID|.*_PROXY", re.IGNORECASE)
-OUTSIDE_PATHS = re.compile(r"GIT_.*|XDG_.*")  # they would lead back out of the scratch folder
 UNSEEN = {".git", "__pycache__", ".pytest_cache"}
 STATE_FOLDERS = (".agent/", ".tasks/", ".worktrees/")
 MAX_DIFF_BYTES = 200_000
@@ -68,7 +69,7 @@ class Scratch:
         return {**self._confine(kept), "NO_PROXY": "127.0.0.1", "PYTHONUTF8": "1", **extra}
 
     def scripted_environment(self, url: str, extra: Mapping[str, str]) -> dict[str, str]:
-        return self.environment({**extra, "ANTHROPIC_BASE_URL": url, "ANTHROPIC_API_KEY": KEY})
+        return self.environment({**extra, **scripted_model(url)})
 
     def live_environment(
         self, settings: Mapping[str, str], extra: Mapping[str, str]
@@ -78,10 +79,7 @@ class Scratch:
         return self._confine(settings) | allowed
 
     def _confine(self, base: Mapping[str, str]) -> dict[str, str]:
-        return {name: base[name] for name in base if not OUTSIDE_PATHS.fullmatch(name)} | {
-            "HOME": str(self.home),
-            "PATH": os.pathsep.join([str(Path(sys.executable).parent), *os.get_exec_path(base)]),
-            "GIT_CONFIG_NOSYSTEM": "1",
+        return scratch_environment(self.home, base) | {
             "PYTHONUSERBASE": site.getuserbase(),  # packages installed under the real HOME
             # A script can edit a file within a second of importing it, and Python would miss that.
             "PYTHONDONTWRITEBYTECODE": "1",
