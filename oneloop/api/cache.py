@@ -10,9 +10,9 @@ from oneloop.api.errors import Refusal
 from oneloop.api.models import Model
 from oneloop.api.prompt import THINKING, Json, Part, canonical, inner_blocks
 from oneloop.api.request import Request
+from oneloop.prices import WRITE_PRICE as WRITE_PRICE
 
 SECONDS = {"5m": 300, "1h": 3600}
-WRITE_PRICE = {"ephemeral_5m_input_tokens": 1.25, "ephemeral_1h_input_tokens": 2.0}
 LOOK_BACK = 20
 MAX_BREAKPOINTS = 4
 

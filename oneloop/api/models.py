@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from oneloop.prices import PRICES
+
 
 @dataclass(frozen=True)
 class Model:
@@ -12,13 +14,11 @@ class Model:
     cache_minimum: int = 512
 
 
+# Where a model's limits are not the defaults above.
+_LIMITS = {"claude-haiku-4-5": {"context": 200_000, "output": 64_000, "cache_minimum": 4096}}
 MODELS = {
-    "claude-sonnet-5-6": Model(),
-    "claude-opus-5-6": Model(),
-    "claude-fable-5-2": Model(cache_read=0.025),
-    "claude-haiku-5-5": Model(cache_read=0.1),
-    "claude-sonnet-5-5": Model(),
-    "claude-haiku-4-5": Model(context=200_000, output=64_000, cache_read=0.1, cache_minimum=4096),
+    name: Model(cache_read=price.read_share, **_LIMITS.get(name, {}))
+    for name, price in PRICES.items()
 }
 
 

@@ -2,26 +2,11 @@
 
 from collections.abc import Mapping
 from dataclasses import astuple, dataclass, field
-from typing import NamedTuple
 
+from oneloop.prices import PRICES as PRICES
+from oneloop.prices import WRITE_PRICE
+from oneloop.prices import Price as Price
 
-class Price(NamedTuple):
-    """Dollars for a million tokens, and a cache read's share of the price in."""
-
-    input: float
-    output: float
-    read_share: float
-
-
-# The same as s17's. A test keeps them so.
-PRICES = {
-    "claude-sonnet-5-6": Price(2, 10, 0.05),
-    "claude-opus-5-6": Price(4, 20, 0.05),
-    "claude-fable-5-2": Price(8, 40, 0.025),
-    "claude-haiku-5-5": Price(0.1, 0.5, 0.1),
-    "claude-sonnet-5-5": Price(2, 10, 0.05),
-    "claude-haiku-4-5": Price(1, 5, 0.1),
-}
 INPUTS = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
 
 
@@ -49,7 +34,8 @@ class Meter:
         fresh, written, read = (usage.get(kind, 0) for kind in INPUTS)
         tokens_in, tokens_out, dollars = fresh + written + read, usage["output_tokens"], 0.0
         if price := self.prices.get(model):
-            billed_in = fresh + written * 1.25 + read * price.read_share
+            write_price = WRITE_PRICE["ephemeral_5m_input_tokens"]
+            billed_in = fresh + written * write_price + read * price.read_share
             surcharge = 5 if model == "claude-haiku-5-5" and tokens_in > 100_000 else 1
             dollars = (billed_in * price.input + tokens_out * price.output) * surcharge / 1e6
         use = Use(1, tokens_in, tokens_out, dollars, price is None, estimated)
