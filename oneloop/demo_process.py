@@ -3,13 +3,14 @@
 import os
 import signal
 import subprocess
-import sys
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO
+
+import psutil
 
 from oneloop.signals import signals_held
 
@@ -65,20 +66,9 @@ def read(output: IO[bytes]) -> str:
 
 
 def _groups_under(root: int) -> set[int]:
-    table, parents, groups = list(_process_table()), {root}, set[int]()
-    while children := {pid: group for pid, parent, group in table if parent in parents}:
-        groups.update(children.values())
-        parents = set(children)
+    groups = set()
+    with suppress(psutil.NoSuchProcess):
+        for child in psutil.Process(root).children(recursive=True):
+            with suppress(ProcessLookupError, PermissionError):  # it has just ended, or is hidden
+                groups.add(os.getpgid(child.pid))
     return groups
-
-
-def _process_table() -> Iterator[tuple[int, ...]]:
-    """The id, parent and group of every process. Small Linux images have no `ps`."""
-    if sys.platform == "linux":
-        for path in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError, ValueError):
-                _, parent, group = (path / "stat").read_bytes().rpartition(b")")[2].split()[:3]
-                yield int(path.name), int(parent), int(group)
-    else:
-        listing = subprocess.check_output(["ps", "-A", "-o", "pid=", "-o", "ppid=", "-o", "pgid="])
-        yield from (tuple(map(int, line.split())) for line in listing.splitlines())
