@@ -145,7 +145,9 @@ def add_exercise_commands(add: Callable[[str, Command, str], argparse.ArgumentPa
     check.add_argument("--agent", metavar="COMMAND", help="test this, from s01 up to the lesson")
     check.add_argument("--all", action="store_true", help="go on after five failures")
     check.add_argument("-k", dest="only", default="", metavar="WORD", help="only tests so named")
-    check.add_argument("--timeout", type=seconds, default=30, help="seconds a test; default: 30")
+    check.add_argument(
+        "--timeout", type=seconds, default=30, help="seconds with no progress; default: 30"
+    )
 
 
 def build_parser() -> argparse.ArgumentParser:

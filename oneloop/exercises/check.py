@@ -71,7 +71,8 @@ def report(running: Iterable[Outcome], limits: Limits, symptom: str = "") -> boo
         outcomes.append(outcome)
         reason = f" ({outcome.message})" if outcome.status == "skipped" else ""
         label = LABELS[outcome.status]
-        show(f"  {label:<6}{outcome.test[:100]}{reason}", COLOURS.get(outcome.status))
+        count = f"{len(outcomes)}/{outcome.total}" if outcome.total else ""
+        show(f"{count:>7}  {label:<6}{outcome.test[:100]}{reason}", COLOURS.get(outcome.status))
         sys.stdout.flush()
     failures = [each for each in outcomes if each.status in ("failed", "stuck")]
     if failures:

@@ -1,4 +1,4 @@
-"""The pytest plugin behind `oneloop check`: it limits each test's time and reports its outcome."""
+"""The pytest plugin behind `oneloop check`: it stops a test that is stuck, and reports outcomes."""
 
 import faulthandler
 import json
@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import traceback
-from collections.abc import Generator, Iterator
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import asdict
 from pathlib import Path
@@ -18,6 +18,8 @@ from oneloop.exercises.exchange import describe
 from oneloop.exercises.runner import Outcome
 
 GRACE = 3  # seconds to clean up after a test that has failed
+_MAX_REQUESTS = 500  # more than any checked test needs, so further ones are an endless loop
+_TOTAL = pytest.StashKey[int]()
 
 
 class Stuck(BaseException):
@@ -25,13 +27,27 @@ class Stuck(BaseException):
 
 
 @contextmanager
-def deadline(seconds: int, why: str) -> Iterator[None]:
-    def interrupt(*_: object) -> None:
-        raise Stuck(why)
+def deadline(seconds: int, why: str, progress: Callable[[], int] = lambda: 0) -> Iterator[None]:
+    """Raise Stuck once `progress()` has stood still for this long. A slow test is not stuck."""
+    seen, idle = progress(), 0
 
-    signal.signal(signal.SIGALRM, interrupt)
-    signal.alarm(seconds)
-    faulthandler.dump_traceback_later(seconds + GRACE, exit=True)  # for a loop that catches Stuck
+    def start_over() -> None:
+        # For a loop that catches Stuck. The number is stderr's, as a test replaces sys.stderr.
+        faulthandler.dump_traceback_later(seconds + GRACE, exit=True, file=2)
+
+    def each_second(*_: object) -> None:
+        nonlocal seen, idle
+        idle += 1
+        if progress() != seen:
+            seen, idle = progress(), 0
+            start_over()
+        if idle == seconds:
+            raise Stuck(why)
+        signal.alarm(1)
+
+    signal.signal(signal.SIGALRM, each_second)
+    signal.alarm(1)
+    start_over()
     try:
         yield
     finally:
@@ -39,9 +55,27 @@ def deadline(seconds: int, why: str) -> Iterator[None]:
         faulthandler.cancel_dump_traceback_later()
 
 
+def _progress(item: pytest.Item) -> int:
+    """A number that grows whenever the test starts the agent, or the agent asks the model."""
+    agent = getattr(item, "funcargs", {}).get("agent")
+    runs = list(agent.runs) if agent else []
+    return sum(1 + min(len(run.api.requests), _MAX_REQUESTS) for run in runs)
+
+
 def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addoption("--report-to", type=int, help="a file descriptor, for a line of JSON a test")
-    parser.addoption("--stuck-after", type=int, help="the seconds that one test may take")
+    parser.addoption("--stuck-after", type=int, help="the seconds that a test may stand still")
+    parser.addoption("--share", default="0/1", help="as 1/4: of every four tests, run the second")
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(
+    config: pytest.Config, items: list[pytest.Item]
+) -> Generator[None, None, None]:
+    yield  # Every other hook has made its choice, which is the same in each process.
+    first, step = map(int, config.option.share.split("/"))
+    config.stash[_TOTAL] = len(items)
+    items[:] = items[first::step]
 
 
 @pytest.hookimpl(wrapper=True)
@@ -67,9 +101,11 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_protocol(self, item: pytest.Item) -> Generator[None, object, object]:
+        self._item = item
         self.outcome = Outcome(item.name, "passed")
         self.send({"starting": item.name})
         result = yield
+        self.outcome.total = item.config.stash[_TOTAL]
         self.send(asdict(self.outcome))
         if self.outcome.status == "stuck":
             os._exit(1)  # The next tests would most likely be stuck too.
@@ -77,8 +113,8 @@ class Reporter:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self) -> Generator[None, None, None]:
-        why = f"Still running after {self.timeout} s. Is a loop or a wait endless?"
-        with deadline(self.timeout, why):
+        why = f"No progress for {self.timeout} s. Is a loop or a wait endless?"
+        with deadline(self.timeout, why, lambda: _progress(self._item)):
             yield
 
     @pytest.hookimpl(wrapper=True)

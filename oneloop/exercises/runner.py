@@ -1,4 +1,4 @@
-"""Runs the course's tests on a learner's file or command, in a pytest process of their own."""
+"""Runs the course's tests on a learner's file or command, in pytest processes of their own."""
 
 import json
 import os
@@ -6,10 +6,12 @@ import shlex
 import signal
 import sys
 import tempfile
+import threading
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
+from queue import SimpleQueue
 from subprocess import DEVNULL, Popen
 
 from oneloop.course import INSTALLED, ROOT, CourseError, Lesson, lessons
@@ -18,11 +20,12 @@ from oneloop.signals import signals_held
 
 OUTSIDE_ONLY = ("-m", "not inside")
 ALL_PASSED, NONE_SELECTED = 0, 5  # pytest's exit statuses
+_MAX_WORKERS = 8
 
 
 @dataclass(frozen=True)
 class Limits:
-    timeout: int  # The seconds that one test may take.
+    timeout: int  # The seconds that one test may go without progress.
     only: str = ""  # Which tests run, as for pytest's -k.
     failures: int = 0  # Stop after this many, unless it is 0.
 
@@ -36,6 +39,7 @@ class Outcome:
     message: str = ""
     places: list[str] = field(default_factory=list)  # The traceback, without the libraries.
     exchange: list[str] = field(default_factory=list)  # What went to and from the model.
+    total: int = field(default=0, compare=False)  # How many tests the whole check has.
 
 
 def succeeded(outcomes: list[Outcome]) -> bool:
@@ -73,27 +77,56 @@ def check_command(lesson: Lesson, words: list[str], limits: Limits) -> Iterator[
     require_checkout()
     files = [path for each in lessons() if each <= lesson for path in tests_of(each)]
     options = [f"--agent={shlex.join(words)}", f"--lessons={lesson.id}", *OUTSIDE_ONLY]
-    return run_tests(files, options, limits)
+    # Each test waits for the command to start, which is seconds of work for one core.
+    return run_tests(files, options, limits, workers=min(os.cpu_count() or 1, _MAX_WORKERS))
 
 
-def run_tests(files: list[Path], options: list[str], limits: Limits) -> Iterator[Outcome]:
+def run_tests(
+    files: list[Path], options: list[str], limits: Limits, workers: int = 1
+) -> Iterator[Outcome]:
+    """Outcomes as they come, from this many pytest processes that share out the tests."""
     if not files:  # or pytest would run every test that it can find
         raise CourseError(f"The lesson has no tests in {ROOT / 'tests'}.")
-    reading, writing = os.pipe()
-    options = [*options, f"-k={limits.only}", f"--maxfail={limits.failures}", *map(str, files)]
-    options += [f"--stuck-after={limits.timeout}", f"--report-to={writing}"]
-    with tempfile.TemporaryDirectory() as scratch, open(reading, encoding="utf-8") as events:
-        log = Path(scratch, "log")
-        with ExitStack() as cleanup:
+    options = [*options, f"-k={limits.only}", f"--stuck-after={limits.timeout}", *map(str, files)]
+    with tempfile.TemporaryDirectory() as scratch, ExitStack() as cleanup:
+        logs = [Path(scratch, f"{number}.log") for number in range(workers)]
+        processes, pipes = [], []
+        for number, log in enumerate(logs):
+            reading, writing = os.pipe()
+            own = [f"--share={number}/{workers}", f"--basetemp={scratch}/{number}"]
             with signals_held():
-                process = start_pytest([*options, f"--basetemp={scratch}/t"], writing, log)
+                process = start_pytest([*options, *own, f"--report-to={writing}"], writing, log)
                 cleanup.callback(interrupt, process)
-                cleanup.callback(events.close)
-            explained = yield from read_outcomes(events)
-            process.wait()
-        if process.returncode not in (ALL_PASSED, NONE_SELECTED) and not explained:
-            said = log.read_text(encoding="utf-8", errors="replace").strip()[-2000:]
-            raise CourseError(f"The tests could not run:\n{said}")
+            processes.append(process)
+            pipes.append(reading)
+        failures = 0
+        for outcome in _merged(pipes):
+            yield outcome
+            failures += outcome.status in ("failed", "stuck")
+            if outcome.status == "stuck" or 0 < limits.failures <= failures:
+                return
+        for process, log in zip(processes, logs, strict=True):
+            if process.wait() not in (ALL_PASSED, NONE_SELECTED) and not failures:
+                said = log.read_text(encoding="utf-8", errors="replace").strip()[-2000:]
+                raise CourseError(f"The tests could not run:\n{said}")
+
+
+def _merged(pipes: list[int]) -> Iterator[Outcome]:
+    """The outcomes from several pipes, in the order in which they arrive."""
+    arrivals = SimpleQueue[Outcome | None]()
+
+    def read(pipe: int) -> None:
+        try:
+            with open(pipe, encoding="utf-8") as events:
+                for outcome in read_outcomes(events):
+                    arrivals.put(outcome)
+        finally:
+            arrivals.put(None)
+
+    for pipe in pipes:
+        threading.Thread(target=read, args=[pipe], daemon=True).start()
+    for _ in pipes:  # each ends with one None
+        yield from iter(arrivals.get, None)
 
 
 def start_pytest(options: list[str], report_to: int, log: Path) -> Popen[bytes]:
