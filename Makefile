@@ -6,11 +6,12 @@ PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: help demo test test-all test-exercises test-browser bench soak lint site preview install
+.PHONY: help demo test test-slow test-all test-exercises test-browser bench soak lint site preview install
 
 help:
 	@echo "make demo [LESSON=3]  run a lesson against the scripted model; needs no key"
-	@echo "make test             run each lesson's tests on that lesson and on the last one"
+	@echo "make test             run each lesson's own tests and the tools' quick ones"
+	@echo "make test-slow        run what that leaves out: load, demos, ship.py and the package"
 	@echo "make test-all         run each lesson's tests on that lesson and on every later one"
 	@echo "make test-exercises   prove that every starter fails and every solution passes"
 	@echo "make test-browser     build the site and test it in Chromium, which must be on PATH"
@@ -25,10 +26,14 @@ demo: .venv/installed
 	@$(BIN)/oneloop demo "$(LESSON)"
 
 test: .venv/installed-dev
-	$(BIN)/pytest -n auto --lessons ends -rfEs
+	$(BIN)/pytest -n auto --dist worksteal -rfE
+
+test-slow: .venv/installed-dev
+	$(BIN)/pytest -n auto --dist worksteal --slow only -rfEs
+	$(BIN)/pytest -n auto --cold tests/test_s17_terminal.py # where the SDK loads behind the prompt
 
 test-all: .venv/installed-dev
-	$(BIN)/pytest -n auto --lessons $(LESSONS) tests/test_s[0-9][0-9]_*.py
+	$(BIN)/pytest -n auto --dist worksteal --slow too --lessons $(LESSONS) tests/test_s[0-9][0-9]_*.py
 
 test-exercises: .venv/installed-dev
 	$(BIN)/pytest -n auto tests/course/test_exercises.py --exercises

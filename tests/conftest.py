@@ -7,6 +7,7 @@ import signal
 from pathlib import Path
 
 import pytest
+import warm
 from harness import AgentRunner
 
 from oneloop.course import Lesson, find_lesson, lessons
@@ -16,11 +17,18 @@ def pytest_addoption(parser):
     parser.addoption(
         "--lessons",
         default="own",
-        help="where a lesson's tests run: own, ends (own and last), between, all, or one, as s07",
+        help="where a lesson's tests run: own, ends (own and last), between, later, all, or s07",
     )
     parser.addoption("--agent", help="test this command instead of the lesson's code.py")
     parser.addoption("--code", type=Path, help="test this file instead of the lesson's code.py")
     parser.addoption("--exercises", action="store_true", help="run every starter and solution")
+    parser.addoption(
+        "--slow",
+        choices=["no", "only", "too"],
+        default="no",
+        help="whether tests marked slow run; they also do when you name no others",
+    )
+    parser.addoption("--cold", action="store_true", help="start processes afresh, not by a fork")
 
 
 def pytest_configure(config):
@@ -31,6 +39,8 @@ def pytest_configure(config):
     gc.set_threshold(50_000)  # the default spends a quarter of a test walking the SDK's classes
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
     config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
+    config.addinivalue_line("markers", "slow: left to CI, which runs it everywhere that it applies")
+    config.addinivalue_line("markers", "load: slow, and run only on its own lesson and the last")
 
 
 def pytest_generate_tests(metafunc):
@@ -42,21 +52,47 @@ def pytest_generate_tests(metafunc):
     until = metafunc.definition.get_closest_marker("until")
     end = int(until.args[0][1:]) if until else 100
     later = [each for each in lessons() if int(match[1]) <= each.number < end]
+    if metafunc.definition.get_closest_marker("load"):
+        later = sorted({later[0], later[-1]})
     choice = metafunc.config.getoption("--lessons")
     named = {"own": later[:1], "ends": sorted({*later[:1], *later[-1:]}), "all": later}
     named["between"] = later[1:-1]
+    named["later"] = later[1:]
     chosen = named[choice] if choice in named else {find_lesson(choice)} & set(later)
     metafunc.parametrize("lesson", chosen, ids=lambda each: getattr(each, "id", "none"))
 
 
+def is_slow(item):
+    return bool(item.get_closest_marker("slow") or item.get_closest_marker("load"))
+
+
+def runs_an_agent(item):
+    lesson = item.callspec.params.get("lesson") if hasattr(item, "callspec") else None
+    return "agent" in item.fixturenames and isinstance(lesson, Lesson)
+
+
+@pytest.hookimpl(trylast=True)  # after -k and -m have made their choice
 def pytest_collection_modifyitems(config, items):
-    """A test that never runs someone's own file or command says nothing about it."""
     if config.getoption("--agent") or config.getoption("--code"):
-        items[:] = [
-            item
-            for item in items
-            if "agent" in item.fixturenames and isinstance(item.callspec.params["lesson"], Lesson)
-        ]
+        items[:] = filter(runs_an_agent, items)  # no other test says anything about someone's own
+    slow = [item for item in items if is_slow(item)]
+    quick = [item for item in items if not is_slow(item)]
+    if config.getoption("--slow") == "only":
+        config.hook.pytest_deselected(items=quick)
+        items[:] = slow
+    elif config.getoption("--slow") == "no" and quick:
+        config.hook.pytest_deselected(items=slow)
+        items[:] = quick
+
+
+def pytest_collection_finish(session):
+    """If a test will want the fork server, let it load while the first tests run."""
+    config = session.config
+    if config.getoption("--agent") or config.getoption("--cold") or config.option.collectonly:
+        return
+    names = {name for item in session.items for name in item.function.__code__.co_names}
+    if names & {"start", "terminal"}:
+        warm.server()
 
 
 @pytest.fixture
@@ -65,7 +101,8 @@ def agent(lesson, tmp_path, request):
     if command and request.node.get_closest_marker("inside"):
         pytest.skip("needs the Python file")
     words = shlex.split(command) if command else None
-    with AgentRunner(lesson, tmp_path, words, request.config.getoption("--code")) as runner:
+    source, cold = request.config.getoption("--code"), request.config.getoption("--cold")
+    with AgentRunner(lesson, tmp_path, words, source, cold) as runner:
         yield runner
 
 

@@ -18,8 +18,11 @@ from pathlib import Path
 from unittest import mock
 
 import pexpect
+import psutil
+import warm
 
 from oneloop.api import ScriptedAPI, call
+from oneloop.isolation import scratch_environment, scripted_model
 
 KEY = "dummy-key-for-tests"
 TASK = "Do the task."
@@ -135,7 +138,7 @@ class Run:
 class AgentRunner:
     """One copy of a lesson, away from the learner's .env, with a workspace and a home."""
 
-    def __init__(self, lesson, folder, command=None, source=None):
+    def __init__(self, lesson, folder, command=None, source=None, cold=False):
         self.lesson, self.folder, self.own_command = lesson, folder.resolve(), command
         self.workspace, self.home = self.folder / "app", self.folder / "home"
         self.code = self.folder / "course" / "lesson" / "code.py"
@@ -145,6 +148,7 @@ class AgentRunner:
         self.source, self.runs = source or lesson.code, []
         shutil.copy(self.source, self.code)
         self.command = command or [sys.executable, str(self.code)]
+        self.cold = cold or bool(command)  # start `self.command` itself, and not a warm fork
         self.stack = ExitStack()
 
     def __enter__(self):
@@ -160,12 +164,16 @@ class AgentRunner:
         wait_until(lambda: set(threading.enumerate()) <= self.threads_before, "threads to end")
 
     def processes(self):
-        """Live processes that came from this agent. They all inherit its scratch HOME."""
+        """Live processes that came from this agent: those with its HOME, or in its folder.
+
+        Neither sign is enough alone. A process can move, and macOS hides most environments.
+        """
         found = []
-        for path in Path("/proc").glob("[0-9]*/environ"):
-            with suppress(OSError):
-                if f"HOME={self.home}".encode() in path.read_bytes().split(b"\0"):
-                    found.append(int(path.parent.name))
+        for process in psutil.process_iter(["environ", "cwd"]):
+            has_home = (process.info["environ"] or {}).get("HOME") == str(self.home)
+            in_folder = Path(process.info["cwd"] or "/").is_relative_to(self.folder)
+            if (has_home or in_folder) and process.pid != os.getpid():
+                found.append(process.pid)
         return found
 
     def kill_processes(self):
@@ -206,15 +214,13 @@ class AgentRunner:
 
     def environment(self, url="http://127.0.0.1:1", changes=None):
         env = {
-            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
-            "HOME": str(self.home),
+            **scratch_environment(self.home),
+            **scripted_model(url, KEY),
             "TMPDIR": str(self.folder / "tmp"),
             "LANG": "C.UTF-8",
             "TERM": "xterm",
             "PROMPT_TOOLKIT_NO_CPR": "1",
             "SSL_CERT_DIR": str(self.home),  # nothing here uses TLS, and certificates load slowly
-            "ANTHROPIC_API_KEY": KEY,
-            "ANTHROPIC_BASE_URL": url,
             "AGENT_RETRY_SECONDS": "0.001",
             **GIT_IDENTITY,
             **(changes or {}),
@@ -259,28 +265,26 @@ class AgentRunner:
     def start(self, *turns, **options):
         """Start a real process, for tests of signals, pipes and races."""
         run, argv, env = self.prepare(turns, **options)
-        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
-        run.process = self.stack.enter_context(
-            subprocess.Popen(
-                [*self.command, *argv], cwd=self.workspace, env=env, text=True, **pipes
-            )
-        )
+        if self.cold:
+            pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+            command = [*self.command, *argv]
+            process = subprocess.Popen(command, cwd=self.workspace, env=env, text=True, **pipes)
+        else:
+            process = warm.Process([str(self.code), *argv], self.workspace, env)
+        run.process = self.stack.enter_context(process)
         self.stack.callback(run.process.kill)
         return run
 
     def terminal(self, *turns, columns=80, **options):
         """Start a real process on a pseudo-terminal."""
         run, argv, env = self.prepare(turns, **options)
-        program, *arguments = [*self.command, *argv]
-        run.screen = pexpect.spawn(
-            program,
-            arguments,
-            cwd=self.workspace,
-            env=env,
-            encoding="utf-8",
-            timeout=PATIENCE,
-            dimensions=(40, columns),
-        )
+        screen = {"cwd": self.workspace, "env": env, "dimensions": (40, columns)}
+        screen |= {"encoding": "utf-8", "timeout": PATIENCE}
+        if self.cold:
+            program, *arguments = [*self.command, *argv]
+            run.screen = pexpect.spawn(program, arguments, **screen)
+        else:
+            run.screen = warm.Screen([str(self.code), *argv], **screen)
         run.screen.logfile_read = io.StringIO()
         self.stack.callback(run.screen.close, force=True)
         return run

@@ -1,9 +1,9 @@
 """s01: the loop, one tool, and the first things that go wrong in real use."""
 
+import shutil
 import signal
 import socket
 import subprocess
-import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
@@ -267,13 +267,14 @@ def test_it_warns_once_that_commands_run_unasked(agent):
 @pytest.mark.inside
 def test_minimal_is_a_whole_agent_in_thirty_lines(agent, workspace):
     minimal = agent.lesson.folder / "minimal.py"
-    agent.command = [sys.executable, str(minimal)]
+    shutil.copy(minimal, agent.code)
     run = agent.start(bash(r"printf 'caf\351' | tee made"), bash("true"), say("A", "B")).finish()
     assert (run.status, run.stdout, run.api.problems) == (0, "A\nB\n", [])
     assert (workspace / "made").exists() and run.results[0].text == "caf\ufffd"
     assert len(minimal.read_text().splitlines()) <= 30
 
 
+@pytest.mark.slow
 @pytest.mark.inside
 def test_breakpoint_works_although_the_file_is_named_code(agent):
     source = agent.code.read_text(encoding="utf-8")
@@ -292,3 +293,11 @@ def test_a_refusal_runs_nothing_and_is_not_a_success(agent, workspace):
 
 def test_the_user_is_told_when_an_answer_is_cut_off(agent):
     assert "cut off" in agent.run(say("Half an ans", stop_reason="max_tokens")).stderr
+
+
+@pytest.mark.inside
+def test_a_hangup_leaves_no_process_behind(agent, workspace):
+    run = agent.start(bash("touch begun; sleep 999"))
+    wait_until((workspace / "begun").exists)
+    assert run.finish(signal.SIGHUP).status == 128 + signal.SIGHUP
+    wait_until(lambda: not agent.processes())

@@ -232,3 +232,9 @@ def test_a_call_can_set_its_own_timeout(agent):
 def test_a_path_that_would_make_an_odd_file_is_refused(agent, workspace, path):
     assert agent.run(call("write_file", path=path, content="")).errors == [True]
     assert not list(workspace.glob("[~n]*"))
+
+
+def test_a_search_that_just_fits_shows_every_match(agent):
+    agent.write("a.txt", "needle\n" * 200)
+    text = agent.run(call("grep", pattern="needle")).results[0].text
+    assert text.splitlines() == [f"a.txt:{n}:needle" for n in range(1, 201)]

@@ -225,3 +225,20 @@ def test_always_never_saves_more_than_was_shown(agent):
     run.screen.expect(pexpect.EOF)
     calls = ["rm -r src a.tmp", write("a1.txt"), write("[a]*.txt")]
     assert refused(agent, *calls) == [True, True, False]
+
+
+def test_the_flag_also_wins_over_the_local_settings(agent):
+    rules(agent, "settings.local.json", defaultMode="acceptEdits")
+    assert refused(agent, write("a"), mode=None) == [False]
+    assert refused(agent, write("a"), mode="plan") == [True]
+
+
+def test_always_keeps_the_rules_that_were_saved_before(agent):
+    rules(agent, "settings.local.json", allow=["Bash(touch a)"])
+    run = agent.terminal(call("bash", command="touch b"), mode="default")
+    if run.screen.expect_exact(["Allow", "trust this folder"]):  # s17 asks about the rule first
+        run.type("y")
+        run.screen.expect_exact("Allow")
+    run.type("always")
+    run.screen.expect(pexpect.EOF)
+    assert refused(agent, "touch a", "touch b", "touch c") == [False, False, True]

@@ -215,3 +215,21 @@ def test_the_monitor_knows_claude_codes_names_and_keeps_conversations_apart(moni
 def test_a_stop_hook_may_give_its_reason_on_stdout(agent):
     hook(agent, "Stop", "test -e ran || { echo 1 test failed; exit 1; }")
     assert "1 test failed" in agent.run("Too early.", TOUCH).requests[1].new_text
+
+
+@pytest.mark.inside
+def test_a_hook_after_a_tool_is_told_whether_it_failed(agent, workspace):
+    hook(agent, "PostToolUse", "(cat; echo) >> events")
+    agent.run(TOUCH + call("read_file", path="gone"))
+    seen = [json.loads(line) for line in (workspace / "events").read_text().splitlines()]
+    assert [each["is_error"] for each in seen] == [False, True]
+
+
+def test_a_regex_matches_anywhere_in_the_name(agent):
+    hook(agent, "PreToolUse", "exit 1", matcher="_file$")
+    assert agent.run(call("write_file", path="a", content="") + TOUCH).errors == [True, False]
+
+
+def test_a_reason_on_stdout_is_what_the_hook_printed_and_not_its_command(agent):
+    hook(agent, "PreToolUse", "echo $((6 * 7)) tests failed; exit 1")
+    assert "42 tests failed" in agent.run(TOUCH).results[0].text

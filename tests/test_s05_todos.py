@@ -69,3 +69,13 @@ def test_an_update_puts_the_reminder_off(agent):
 @pytest.mark.parametrize("first", [WORK, todos(), todos(parse="completed")])
 def test_with_nothing_open_there_is_no_reminder(agent, first):
     assert not reminded(agent.run(first, *[WORK] * 12))
+
+
+def test_a_list_that_is_partly_done_still_gets_its_reminder(agent):
+    assert reminded(agent.run(todos(parse="completed", document="pending"), *[WORK] * 5)) == [6]
+
+
+@pytest.mark.inside
+def test_each_status_looks_different(agent):
+    run = agent.run(*(todos(parse=status) for status in ("pending", "in_progress", "completed")))
+    assert len({result.text for result in run.results}) == 3

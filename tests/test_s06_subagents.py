@@ -78,3 +78,20 @@ def test_a_child_is_not_charged_for_its_parents_rounds_or_refusals(agent):
     earlier = [call("no_such_tool"), *[call("todo_write", todos=[])] * 30]
     run = agent.run(*earlier, DELEGATE, scripts={JOB: ["In the barn."]})
     assert run.results[-1].text == "In the barn."
+
+
+def test_a_childs_last_words_are_the_latest_that_it_said(agent):
+    look = call("glob", pattern="*")
+    run = delegate(agent, say("Starting.") + look, say("Nearly there.") + look, look, fail(400))
+    assert "Nearly there." in run.results[0].text and "Starting." not in run.results[0].text
+
+
+@pytest.mark.inside
+def test_a_child_is_told_where_it_works_and_that_it_must_report(agent, workspace):
+    system = delegate(agent).of(JOB)[0].system
+    assert str(workspace) in system and "last message" in system
+
+
+@pytest.mark.parametrize("mode", ["default", "plan"])
+def test_delegating_needs_no_permission(agent, mode):
+    assert delegate(agent, "In the barn.", mode=mode).results[0].text == "In the barn."

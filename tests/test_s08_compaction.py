@@ -108,6 +108,7 @@ def test_a_child_compacts_too_and_keeps_its_prompt(agent):
     assert SUMMARY in run.of("CHILD JOB")[-1].text and "CHILD JOB" in run.of("CHILD JOB")[-1].text
 
 
+@pytest.mark.load
 def test_a_thousand_rounds_stay_under_the_limit(agent):
     agent.write("page.txt", "x" * 2000)
     turns = [call("read_file", path="page.txt")] * 1000
@@ -115,6 +116,7 @@ def test_a_thousand_rounds_stay_under_the_limit(agent):
     assert len(run.requests) == 1001 and len(run.of("summary")) < 50
 
 
+@pytest.mark.load
 @pytest.mark.inside
 def test_the_cache_pays_for_keeping_more_history(agent):
     figures = measure(agent.lesson)
@@ -132,3 +134,25 @@ def test_one_oversized_round_is_seen_whole_and_then_goes(agent):
     run = agent.run(big, output(3), summary=[SUMMARY], env=SMALL["env"])
     assert run.requests[1].prompt_tokens > LIMIT > run.requests[2].prompt_tokens
     assert len(run.of("summary")) == 1
+
+
+@pytest.mark.inside
+def test_a_summary_keeps_the_first_request_and_the_last_four(agent):
+    wishes = [f"WISH-{n}" for n in range(1, 8)]
+    turns = ["Yes."] * 6 + [chatter(n, 8000) for n in range(6)]
+    run = agent.talk(wishes, *turns, summary=[SUMMARY], **SMALL)
+    assert re.findall(r"WISH-(\d)", rewrites(run)[0].text) == ["1", "4", "5", "6", "7"]
+
+
+@pytest.mark.inside
+def test_only_its_owner_can_open_the_folder_of_saved_results(agent, workspace):
+    agent.run(output(1, 60_000))
+    assert (workspace / ".agent").stat().st_mode & 0o777 == 0o700
+
+
+@pytest.mark.inside
+def test_a_full_history_is_not_summarised_if_clearing_made_room(agent):
+    results = [output(n, 24_000) for n in range(3)]  # 36% of the limit: too little to clear early
+    replies = [chatter(n, 28_000) for n in range(4)]  # 56% more, and the last one makes it full
+    run = agent.run(*results, *replies, summary=[SUMMARY], env={"AGENT_COMPACT_TOKENS": "50000"})
+    assert rewrites(run) == [run.requests[-1]] and not run.of("summary")

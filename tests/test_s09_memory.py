@@ -169,3 +169,12 @@ def test_a_resume_restores_the_checklist_as_it_was_last_written(agent):
     assert "OPEN ITEM" in kept.requests[5].new_text
     emptied = agent.run(*[LOOK] * 5, args=CONTINUE)
     assert "OPEN ITEM" not in emptied.requests[5].new_text
+
+
+@pytest.mark.inside
+def test_a_summary_after_a_resume_still_keeps_the_first_request(agent):
+    agent.run(task="FIRST WISH")
+    rounds = [say("x" * 8000) + LOOK] * 6
+    env = {"AGENT_COMPACT_TOKENS": "12000"}
+    text = agent.run(*rounds, args=CONTINUE, summary=["SUMMARY"], env=env).requests[-1].text
+    assert "SUMMARY" in text and "FIRST WISH" in text

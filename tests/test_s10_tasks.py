@@ -158,3 +158,19 @@ def test_other_spellings_in_a_handwritten_file_still_block(agent):
     agent.write(".tasks/login.json", task)
     text = agent.run(LIST).results[0].text
     assert "waits for task_b" in text and "login.json" in text
+
+
+@pytest.mark.inside
+def test_a_summary_names_only_the_claims_that_are_still_held(agent):
+    ids = [agent.add_task(id)["id"] for id in ("task_done", "task_released", "task_held")]
+    let_go = complete("task_done") + call("release_task", task_id="task_released")
+    rounds = [say("x" * 8000) + call("glob", pattern="*.py")] * 6
+    env = {"AGENT_COMPACT_TOKENS": "12000"}
+    run = agent.run(*map(claim, ids), let_go, *rounds, summary=["SUMMARY"], env=env)
+    assert [id for id in ids if id in run.requests[-1].text] == ["task_held"]
+
+
+def test_a_task_that_was_just_completed_cannot_be_released(agent):
+    agent.add_task("task_a")
+    run = agent.run(claim("task_a"), complete("task_a"), call("release_task", task_id="task_a"))
+    assert run.errors == [False, False, True] and agent.task("task_a")["status"] == "completed"

@@ -168,3 +168,16 @@ def test_an_agent_whose_claim_was_taken_can_leave(agent, workspace, tree):
 
     agent.run(CREATE + claim("task_a"), stolen)
     assert (workspace / "new.txt").exists() and agent.task("task_a")["owner"] == "ada"
+
+
+def test_completing_another_task_does_not_leave_the_worktree(agent, tree):
+    agent.add_task("task_b")
+    run = agent.run(CREATE + claim("task_b") + claim("task_a") + complete("task_b") + WRITE)
+    assert run.errors == [False] * 5 and (tree / "new.txt").exists()
+
+
+@pytest.mark.inside
+def test_a_task_that_is_under_way_gets_no_worktree(agent, tree):
+    before = agent.add_task("task_a", status="in_progress", owner="ada")
+    assert agent.run(CREATE).errors == [True]
+    assert agent.task("task_a") == before and not tree.exists()

@@ -68,6 +68,7 @@ def test_mail_wakes_an_idle_teammate_and_is_read_once(agent):
     assert run.of("ADA")[-1].text.count("PING") == run.requests[-1].text.count("PONG") == 1
 
 
+@pytest.mark.load
 def test_two_thousand_letters_arrive_once_each_and_in_order(agent):
     names = ["w1", "w2", "w3", "w4"]
     scripts = {
@@ -241,3 +242,14 @@ def test_a_deny_rule_also_stops_the_automatic_claim(agent):
 def test_the_lead_hears_of_a_task_left_unfinished(agent):
     agent.add_task("task_a")
     assert agent.run(spawn("ada"), scripts={"ADA": []}).ever_sent("still hold task_a")
+
+
+def test_sigterm_frees_the_task_of_a_teammate_that_waits_for_the_model(agent):
+    agent.add_task("task_a")
+    answer = threading.Event()
+    ada = [claim("task_a"), lambda request: answer.wait(PATIENCE) and "Too late."]
+    run = agent.start(spawn("ada"), scripts={"ADA": ada})
+    run.wait_for_requests(2, "ADA")
+    run.finish(signal.SIGTERM)
+    answer.set()
+    assert agent.task("task_a")["status"] == "pending"

@@ -163,8 +163,14 @@ def test_ctrl_c_in_a_tool_and_in_a_model_call_brings_the_prompt_back(agent, work
     assert not run.api.problems and run.errors == [True, True] and not (workspace / "ran").exists()
 
 
+@pytest.mark.load
 def test_with_a_fifth_of_requests_failing_every_call_runs_once(agent, workspace):
     turns = [call("bash", command=f"echo {n} >> log") for n in range(200)]
     run = agent.run(*turns, faults=random_faults(0.2, seed=13), keep_bodies=False)
     assert (workspace / "log").read_text().split() == list(map(str, range(200)))
     assert len(run.requests) > 230
+
+
+def test_half_an_answer_from_a_failed_turn_is_not_joined_to_the_next(agent):
+    run = agent.talk(["one", "two"], say("HALF", stop_reason="max_tokens"), fail(400), "Whole.")
+    assert run.stdout.splitlines()[-1] == "Whole."

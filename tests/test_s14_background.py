@@ -127,3 +127,11 @@ def test_ctrl_c_just_as_a_worker_takes_a_command_stops_it(agent, monkeypatch):
     monkeypatch.setattr(ThreadPoolExecutor, "submit", submit_and_interrupt)
     run = agent.talk(["one", "two"], call("bash", command="sleep 999"), after_the_interrupt)
     assert run.stdout == "It has ended.\n"
+
+
+@pytest.mark.inside
+def test_the_log_of_a_finished_job_is_whole_and_says_how_it_ended(agent, workspace):
+    run = agent.run(background("seq 20000; exit 3"))
+    path = re.search(r"\S*\.agent/outputs/\S+", notifications(run.requests[-1])[0])[0]
+    *numbers, ending = (workspace / path).read_text().split(maxsplit=20_000)
+    assert numbers == [str(n) for n in range(1, 20_001)] and "status 3" in ending

@@ -143,3 +143,22 @@ def test_daylight_saving(agent, cron, day, expected):
 def test_the_next_run_is_in_local_time_with_that_days_offset(agent):
     agent.run(schedule("0 9 1 1 *"), schedule("0 9 1 7 *"), env={"TZ": "Europe/Berlin"})
     assert [job["next_run"][11:] for job in stored(agent)] == ["09:00:00+01:00", "09:00:00+02:00"]
+
+
+@pytest.mark.inside
+def test_a_due_prompt_waits_for_the_lead_while_a_child_works(agent):
+    overdue(agent)
+    with agent.lead() as (lesson, lead):
+        child = lesson.new_child(lead)
+        lesson.deliver_news(child)
+        lesson.deliver_news(lead)
+    assert not child.messages and "[Scheduled] TICK" in str(lead.messages)
+
+
+@pytest.mark.inside
+def test_serving_asks_nothing_even_on_a_terminal(agent):
+    overdue(agent)
+    touch = call("bash", command="touch ran")
+    run = agent.terminal(touch, "Tock.", task=None, args=["--serve"], mode="default")
+    run.screen.expect("Tock|Allow")
+    assert run.screen.after == "Tock" and run.errors == [True]

@@ -41,6 +41,7 @@ def test_our_server_answers_and_its_error_flag_is_kept(agent):
     assert "ell" in run.results[1].text
 
 
+@pytest.mark.slow
 def test_a_server_that_we_did_not_write(agent):
     configure(agent, time=python("-m", "mcp_server_time"))
     zones = {"source_timezone": "UTC", "target_timezone": "Asia/Tokyo"}
@@ -99,12 +100,14 @@ def test_an_image_is_an_image_block_and_a_flood_is_bounded(agent, odd):
     assert "image/png" in str(run.requests[-1].messages)  # its size set off no compaction
 
 
+@pytest.mark.slow
 def test_a_call_that_hangs_or_kills_the_server_is_an_error_result(agent, odd):
     calls = (call(f"mcp__odd__{name}") for name in ("hang", "a_b", "die", "a_b"))
     run = agent.run(*calls, call("glob", pattern="*"), env={"AGENT_BASH_TIMEOUT": "2"})
     assert run.errors == [True, False, True, True, False]
 
 
+@pytest.mark.slow
 def test_servers_that_do_not_start_are_named_and_the_rest_work(agent):
     broken = {
         "missing": {"command": "no-such-program"},
@@ -176,3 +179,10 @@ def test_a_broken_file_is_named(agent):
 def test_with_no_servers_mcp_is_never_imported(agent, monkeypatch):
     monkeypatch.setitem(sys.modules, "mcp", None)  # importing it now fails
     assert agent.run("Fine.").stdout.strip() == "Fine."
+
+
+def test_an_empty_variable_takes_the_default_as_in_a_shell(agent):
+    configure(agent, odd=python(AWKWARD, "${EMPTY:-default}"))
+    run = agent.run(call("mcp__odd__environment"), env={"EMPTY": ""})
+    argv, _ = json.loads(run.results[0].text)
+    assert argv[1] == "default"

@@ -18,6 +18,9 @@ from oneloop.course import ROOT, lessons
 from oneloop.demo import run_demo
 
 every_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda each: each.id)
+# A real cold start takes seconds, so the lessons between the first and the last wait for CI.
+FIRST, *BETWEEN, LAST = lessons()
+ENDS_QUICK = [FIRST, *(pytest.param(each, marks=pytest.mark.slow) for each in BETWEEN), LAST]
 PACKAGE_OF = {"dotenv": "python-dotenv", "yaml": "pyyaml"}
 COMES_WITH = {
     "anyio": "mcp",
@@ -56,9 +59,9 @@ def test_the_header_lists_exactly_the_packages_that_are_imported(lesson):
     assert all(f"{name}==" in pinned for name in listed)
 
 
-@every_lesson
+@pytest.mark.parametrize("lesson", ENDS_QUICK, ids=lambda each: each.id)
 def test_it_runs_when_copied_alone(lesson, tmp_path):
-    with AgentRunner(lesson, tmp_path) as agent:
+    with AgentRunner(lesson, tmp_path, cold=True) as agent:
         agent.command.insert(1, "-I")  # so that nothing of the course is on its path
         run = agent.start(call("bash", command="echo $((6 * 7))"), "It works.").finish()
     assert (run.status, run.stdout, run.results[0].text) == (0, "It works.\n", "42\n")
@@ -89,6 +92,7 @@ def test_there_is_one_short_loop_with_its_write_back(lesson):
     assert [each.name for each in functions(lesson) if each.end_lineno - each.lineno >= 30] == []
 
 
+@pytest.mark.slow
 @every_lesson
 def test_its_demo_passes(lesson, capsys):
     assert run_demo(lesson, live=False) == 0, capsys.readouterr().out
@@ -133,6 +137,7 @@ def run_pytest(folder, *arguments):
     return subprocess.run(command, cwd=ROOT / folder, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("folder", "arguments"),
     [

@@ -63,10 +63,15 @@ def test_the_starter_fails(lesson, kind, check):
     assert "failed" in statuses and "stuck" not in statuses, outcomes
 
 
-# Build has the same solution as fix, and is checked by a subset of the same tests.
-@pytest.mark.parametrize("kind", ["fix", "extend"], ids=["build_and_fix", "extend"])
 @each_lesson
-def test_the_solution_passes(lesson, kind, check):
-    exercise = find_exercise(lesson, kind)
+def test_the_extension_passes_its_own_tests_and_the_lessons(lesson, check):
+    exercise = find_exercise(lesson, "extend")
     outcomes = check(exercise, exercise.solution())
     assert checks.succeeded(outcomes), report(outcomes)
+
+
+@pytest.mark.parametrize("kind", ["build", "fix"])
+@each_lesson
+def test_the_other_solutions_are_the_lesson_itself(lesson, kind):
+    """So the lesson's own tests, which are what checks them, need not run again."""
+    assert find_exercise(lesson, kind).solution() == lesson.code.read_text(encoding="utf-8")

@@ -65,6 +65,7 @@ def test_a_call_that_was_not_run_is_no_round(result):
     assert watch.rounds == [] and "round 1" in watch.problem
 
 
+@pytest.mark.slow
 def test_s17_plays_every_round(folder):
     done = run_task(S17, shell_steps(3), folder)
     assert len(done.rounds) == 3

@@ -27,6 +27,7 @@ from hypothesis import strategies as st
 from oneloop.api import ScriptedAPI, broken, call, drop, fail, say
 from oneloop.course import Lesson, lessons
 
+pytestmark = pytest.mark.slow
 SEED, SCALE = os.environ.get("SOAK_SEED"), int(os.environ.get("SOAK_SCALE", 1))
 
 

@@ -6,6 +6,7 @@ from benchmarks.soak import disk, kills, long_run, team
 from benchmarks.soak.checks import misses
 from oneloop.course import lessons
 
+pytestmark = pytest.mark.slow
 LESSON, SEED = lessons()[-1], 1
 
 

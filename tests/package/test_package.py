@@ -12,6 +12,7 @@ from harness import KEY, AgentRunner
 from oneloop.api import call
 from oneloop.course import ROOT, find_lesson, lessons
 
+pytestmark = pytest.mark.slow
 pytest.importorskip("setuptools", minversion="77", reason="the build needs setuptools 77 or later")
 FOLDERS = ["oneloop", *(lesson.folder.name for lesson in lessons())]
 

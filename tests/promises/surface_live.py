@@ -36,6 +36,8 @@ def make_targets(makefile):
 
 
 def signature_of(thing):
+    if getattr(thing, "__pydantic_complete__", True) is False:
+        thing.model_rebuild()  # until its first use, a deferred model claims to take anything
     try:
         return inspect.signature(thing)
     except ValueError:  # a class, such as an exception, whose constructor is built in

@@ -15,6 +15,7 @@ from harness import KEY, PATIENCE, AgentRunner, wait_until
 from oneloop.api import call
 from oneloop.course import ROOT, lessons
 
+pytestmark = pytest.mark.slow
 SHIP = ROOT / "s17_full_agent" / "ship.py"
 PLAN = "# Plan\n\n- [ ] One\n- [ ] Two\n- [ ] Three\n"
 

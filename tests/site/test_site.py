@@ -176,6 +176,7 @@ def test_exercises_get_a_page_that_the_lesson_links_to(course):
     assert rows(page, "row removed") == [["10", "", "-", "    return 2"]]
 
 
+@pytest.mark.slow
 def test_the_real_site_builds_strictly_and_loads_nothing_from_another_host(tmp_path):
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)

@@ -10,6 +10,8 @@ from oneloop.course import CourseError, find_lesson
 from oneloop.site.recordings import recording_of
 from oneloop.site.trace import trace_of
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def lesson(tmp_path):

@@ -1,5 +1,6 @@
 """`oneloop exercise`, `check`, `hint` and `solution`, run in a small copy of the course."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from harness import PATIENCE
 from oneloop.course import ROOT, find_lesson
 from oneloop.exercises import find_exercise
 
+pytestmark = pytest.mark.slow
 FIX = find_exercise(find_lesson("s01"), "fix")
 ONELOOP = [sys.executable, "-m", "oneloop"]
 needs_node = pytest.mark.skipif(not shutil.which("node"), reason="needs Node 20 or later on PATH")
@@ -30,6 +32,20 @@ def test_our_names(agent):
     with agent.module() as lesson:
         assert lesson.CURES
 """
+TWENTY_ROUNDS = """\
+import anthropic
+from oneloop.api import call
+
+def test_twenty_rounds(agent):
+    assert agent.run(*[call("bash", command="true")] * 20).errors == [False] * 20
+"""
+TEN_RUNS = """\
+import pytest
+
+@pytest.mark.parametrize("number", range(10))
+def test_it_runs(agent, number):
+    assert agent.run().requests
+"""
 
 
 @pytest.fixture
@@ -38,7 +54,7 @@ def course(tmp_path):
     for name in ("oneloop", "s01_agent_loop", "tests/agents"):
         shutil.copytree(ROOT / name, root / name)
     shutil.copy(ROOT / "pyproject.toml", root)
-    for name in ("conftest.py", "harness.py", "lesson_folders.py"):
+    for name in ("conftest.py", "harness.py", "lesson_folders.py", "warm.py", "fork_server.py"):
         shutil.copy(ROOT / "tests" / name, root / "tests")
     shutil.copy(ROOT / "tests/test_s01_agent_loop.py", root / "tests/lesson_tests.py")
     (root / "tests/test_s01_few.py").write_text(FEW_TESTS + INSIDE)
@@ -120,6 +136,22 @@ def test_code_that_goes_wrong_is_a_failure_with_its_place(course, work, body, sh
     work.write_text(f"{imports}\ndef main(argv):\n    {body}\n")
     seconds = "2" if "while True" in body else "60"
     assert shown in oneloop(course, "check", "--timeout", seconds, status=1)
+
+
+def test_a_slow_agent_that_keeps_going_is_not_stuck(course, work):
+    plodding = FIX.solution().replace("def run_bash(", "import time\ndef run_bash_at_once(")
+    slow = "def run_bash(*given):\n    time.sleep(0.5)\n    return run_bash_at_once(*given)\n"
+    work.write_text(plodding.replace("def main(", f"{slow}def main("))
+    (course / "tests/test_s01_few.py").write_text(TWENTY_ROUNDS)
+    assert "1/1  pass" in oneloop(course, "check", "--timeout", "8")
+
+
+def test_the_check_stops_at_five_failures_unless_told_to_go_on(course):
+    (course / "tests/test_s01_few.py").write_text(TEN_RUNS)
+    check = ["check", "s01", "--agent", "false"]
+    assert "\n5 failed" in oneloop(course, *check, status=1)
+    said = oneloop(course, *check, "--all", status=1)
+    assert "10/10  FAIL" in said and len(set(re.findall(r"test_it_runs\[\S+", said))) == 10
 
 
 def test_watch_checks_again_after_a_save(course, work):

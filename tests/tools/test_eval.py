@@ -23,6 +23,7 @@ from oneloop.evaluation.meter import INPUTS, PRICES, Meter
 from oneloop.evaluation.relay import MAX_ROUNDS, relaying
 from oneloop.evaluation.task import load_tasks
 
+pytestmark = pytest.mark.slow
 TASKS = {task.name: task for task in load_tasks()}
 SOLUTIONS = yaml.safe_load((Path(__file__).parent / "eval_solutions.yaml").read_bytes())
 MODEL = "claude-sonnet-5-6"

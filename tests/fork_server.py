@@ -1,0 +1,100 @@
+"""A Python with the lessons' packages loaded, which forks once for each script that it is sent.
+
+Importing the SDK takes two seconds, and a fork a few hundredths. warm.py is the other end.
+"""
+
+import fcntl
+import gc
+import importlib
+import json
+import os
+import runpy
+import signal
+import socket
+import sys
+import termios
+import time
+from pathlib import Path
+
+PACKAGES = [
+    "anthropic.resources.messages",
+    "cronsim",
+    "dotenv",
+    "filelock",
+    "pathspec",
+    "prompt_toolkit",
+    "rich.markdown",
+    "yaml",
+]
+
+
+def wait_for_an_order(orders):
+    """Returns only in a new process, with what it is to run and its three streams."""
+    signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a keeper
+    while True:
+        _, descriptors, _, _ = socket.recv_fds(orders, 1, 4)
+        if not descriptors:  # the tests are over
+            os._exit(0)
+        if os.fork() == 0:
+            orders.close()
+            return keep(*descriptors)
+        for each in descriptors:
+            os.close(each)
+
+
+def keep(line, *streams):
+    """Only a parent can learn an exit status, so each script has one that reports it."""
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    with socket.socket(fileno=line) as connection, connection.makefile("rw") as channel:
+        order = json.loads(channel.readline())
+        pid = os.fork()
+        if pid == 0:
+            return order, streams
+        try:
+            for each in streams:
+                os.close(each)
+            print(pid, file=channel, flush=True)
+            _, status = os.waitpid(pid, 0)
+            print(os.waitstatus_to_exitcode(status), file=channel, flush=True)
+        finally:
+            os._exit(0)
+
+
+def take_streams(streams):
+    for number, descriptor in enumerate(streams):
+        os.dup2(descriptor, number)
+        os.close(descriptor)
+    os.setsid()
+    if os.isatty(0):
+        fcntl.ioctl(0, termios.TIOCSCTTY, 0)  # so that Ctrl-C there is a signal here
+    text = {"encoding": "utf-8", "closefd": False}
+    sys.stdin = sys.__stdin__ = os.fdopen(0, "r", errors="surrogateescape", **text)
+    sys.stdout = sys.__stdout__ = os.fdopen(1, "w", errors="surrogateescape", **text)
+    sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, errors="backslashreplace", **text)
+
+
+def run_script(argv, cwd, env):
+    """As `python SCRIPT ARGUMENTS` would. The process then ends as any Python does."""
+    os.chdir(cwd)
+    os.environ.clear()
+    os.environ.update(env)
+    time.tzset()
+    sys.modules["tempfile"].tempdir = None  # it remembers TMPDIR
+    sys.argv = argv
+    sys.path[0] = str(Path(argv[0]).parent)
+    if "PYTHONPATH" in env:
+        sys.path.insert(1, env["PYTHONPATH"])
+        sys.modules.pop("sitecustomize", None)
+        importlib.import_module("site").execsitecustomize()
+    runpy.run_path(argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    gc.disable()
+    for name in PACKAGES:
+        importlib.import_module(name)
+    gc.freeze()  # or each fork would copy every page, just to look for garbage in it
+    gc.enable()
+    order, streams = wait_for_an_order(socket.socket(fileno=int(sys.argv[1])))
+    take_streams(streams)
+    run_script(**order)
