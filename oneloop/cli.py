@@ -6,16 +6,25 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from oneloop.course import CourseError, find_lesson, lessons
+from oneloop.course import CourseError, Lesson, find_lesson, lessons
 
 Command = Callable[[argparse.Namespace], int]
+
+
+def _in_chain(name: str, args: argparse.Namespace) -> Lesson:
+    """The lesson of this name, in the chain that the command line chose."""
+    return find_lesson(name, minimal=getattr(args, "minimal", False))
+
+
+def _offer_both_chains(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--minimal", action="store_true", help="use minimal.py, and not code.py")
 
 
 def list_command(args: argparse.Namespace) -> int:
     from oneloop.diff import print_steps
     from oneloop.exercises.commands import print_progress
 
-    print_steps(lessons())
+    print_steps(lessons(minimal=getattr(args, "minimal", False)))
     print_progress(lessons())
     return 0
 
@@ -23,7 +32,9 @@ def list_command(args: argparse.Namespace) -> int:
 def exercise_command(args: argparse.Namespace) -> int:
     from oneloop.exercises.commands import choose, offer, start
 
-    return start(choose(args.lesson, args.kind)) if args.kind else offer(find_lesson(args.lesson))
+    if not args.kind:
+        return offer(find_lesson(args.lesson))
+    return start(choose(args.lesson, args.kind), getattr(args, "mine", False))
 
 
 def check_command(args: argparse.Namespace) -> int:
@@ -33,10 +44,15 @@ def check_command(args: argparse.Namespace) -> int:
 
     limits = Limits(args.timeout, args.only, failures=0 if args.all else 5)
     if args.agent is None:
-        return check_work(choose(args.lesson, args.kind), limits, args.watch)
+        minimal = getattr(args, "minimal", False)
+        if minimal and (not args.lesson or args.kind not in (None, "write")):
+            raise CourseError("--minimal checks a `write` exercise: oneloop check s01 --minimal")
+        return check_work(
+            choose(args.lesson, "write" if minimal else args.kind), limits, args.watch
+        )
     if args.kind or not args.lesson:
         raise CourseError('--agent takes a lesson alone: oneloop check s01 --agent "COMMAND"')
-    return check_agent(find_lesson(args.lesson), args.agent, limits, args.watch)
+    return check_agent(_in_chain(args.lesson, args), args.agent, limits, args.watch)
 
 
 def hint_command(args: argparse.Namespace) -> int:
@@ -52,15 +68,19 @@ def solution_command(args: argparse.Namespace) -> int:
 
 
 def demo_command(args: argparse.Namespace) -> int:
-    from oneloop.demo import run_demo
+    from oneloop.demo import run_before, run_demo
 
-    return run_demo(find_lesson(args.lesson), args.live)
+    if getattr(args, "before", False):
+        return run_before(_in_chain(args.lesson, args))
+    return run_demo(_in_chain(args.lesson, args), args.live)
 
 
 def run_command(args: argparse.Namespace) -> int:
     from oneloop.playground import run_lesson
 
-    return run_lesson(find_lesson(args.lesson), args.arguments)
+    minimal = args.arguments[:1] == ["--minimal"]  # Any later flag is the lesson's own.
+    arguments = args.arguments[1:] if minimal else args.arguments
+    return run_lesson(find_lesson(args.lesson, minimal=minimal), arguments)
 
 
 def agent_command(args: argparse.Namespace) -> int:
@@ -84,9 +104,9 @@ def eval_command(args: argparse.Namespace) -> int:
 def diff_command(args: argparse.Namespace) -> int:
     from oneloop.diff import previous, print_diff
 
-    lesson = find_lesson(args.lesson)
+    lesson = _in_chain(args.lesson, args)
     if args.other:
-        print_diff(lesson, find_lesson(args.other))
+        print_diff(lesson, _in_chain(args.other, args))
     else:
         print_diff(previous(lesson), lesson)
     return 0
@@ -95,7 +115,7 @@ def diff_command(args: argparse.Namespace) -> int:
 def carry_command(args: argparse.Namespace) -> int:
     from oneloop.carry import carry
 
-    return carry(find_lesson(args.lesson), args.restart)
+    return carry(_in_chain(args.lesson, args), args.restart)
 
 
 def serve_command(args: argparse.Namespace) -> int:
@@ -140,7 +160,9 @@ def add_exercise_commands(add: Callable[[str, Command, str], argparse.ArgumentPa
     for each in (check, hint, solution):
         each.add_argument("lesson", nargs="?", help="default: that of the exercise last started")
     for each in (exercise, check, hint, solution):
-        each.add_argument("kind", nargs="?", help="build, fix or extend")
+        each.add_argument("kind", nargs="?", help="write, build, fix or extend")
+    exercise.add_argument("--mine", action="store_true", help="go on from your last `write` file")
+    _offer_both_chains(check)
     check.add_argument("--watch", action="store_true", help="check again each time you save")
     check.add_argument("--agent", metavar="COMMAND", help="test this, from s01 up to the lesson")
     check.add_argument("--all", action="store_true", help="go on after five failures")
@@ -159,13 +181,17 @@ def build_parser() -> argparse.ArgumentParser:
         subparser.set_defaults(command=command)
         return subparser
 
-    add("list", list_command, "list the lessons, the size of each step, and your progress")
+    listing = add(
+        "list", list_command, "list the lessons, the size of each step, and your progress"
+    )
     demo = add("demo", demo_command, "run a lesson against the scripted model; needs no key")
     demo.add_argument("lesson", nargs="?", default="s01", help="such as s03 or 3 (default: s01)")
-    demo.add_argument("--live", action="store_true", help="use the model in .env instead")
+    how = demo.add_mutually_exclusive_group()
+    how.add_argument("--live", action="store_true", help="use the model in .env instead")
+    how.add_argument("--before", action="store_true", help="watch the previous lesson's agent fail")
     run = add("run", run_command, "run a lesson with a real model, in a sample project")
     run.add_argument("lesson", help="such as s03 or 3")
-    run.add_argument("arguments", nargs=argparse.REMAINDER, help="the lesson's task and flags")
+    run.add_argument("arguments", nargs=argparse.REMAINDER, help="[--minimal], the task and flags")
     add("agent", agent_command, "run the full agent, s17, in the current folder")
     add("ship", ship_command, "work through a checklist, with a fresh agent each time round")
     add_eval_arguments(add("eval", eval_command, "score a real model; its commands run unasked"))
@@ -174,11 +200,13 @@ def build_parser() -> argparse.ArgumentParser:
     diff.add_argument("other", nargs="?", help="show the way from the first lesson to this one")
     add_exercise_commands(add)
     carry = add("carry", carry_command, "merge a lesson's uncommitted edits into every later one")
-    carry.add_argument("lesson", help="the lesson whose code.py you edited")
+    carry.add_argument("lesson", help="the lesson whose file you edited")
     carry.add_argument("--restart", action="store_true", help="forget earlier carries first")
     serve = add("serve", serve_command, "run the scripted API alone, for any client")
     serve.add_argument("script", type=Path, help="a script, such as a lesson's demo.yaml")
     serve.add_argument("--port", type=port, default=0, help="default: any free port")
+    for each in (listing, demo, diff, carry):
+        _offer_both_chains(each)
     return parser
 
 

@@ -16,7 +16,10 @@ class CourseError(Exception):
 
 @dataclass(frozen=True, order=True)
 class Lesson:
+    """A lesson in one of the two chains: that of code.py, or that of minimal.py."""
+
     folder: Path
+    minimal: bool = False
 
     @property
     def id(self) -> str:
@@ -29,7 +32,19 @@ class Lesson:
 
     @property
     def code(self) -> Path:
-        return self.folder / "code.py"
+        """The agent, in this chain."""
+        return self.folder / ("minimal.py" if self.minimal else "code.py")
+
+    @property
+    def demo(self) -> Path:
+        """The script of its demo. minimal.py has its own where it lacks something of code.py's."""
+        own = self.folder / "demo-minimal.yaml"
+        return own if self.minimal and own.exists() else self.folder / "demo.yaml"
+
+    @property
+    def words(self) -> str:
+        """As it is named in a command: `s03`, or `s03 --minimal`."""
+        return f"{self.id} --minimal" if self.minimal else self.id
 
     @property
     def readme(self) -> Path:
@@ -52,14 +67,15 @@ def read_text(path: Path) -> str:
         raise CourseError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
 
 
-def lessons(root: Path = ROOT) -> list[Lesson]:
+def lessons(root: Path = ROOT, minimal: bool = False) -> list[Lesson]:
     """Every lesson under `root`, in reading order."""
-    return sorted(Lesson(path.parent) for path in root.glob("s[0-9][0-9]_*/code.py"))
+    every = (Lesson(path.parent, minimal) for path in root.glob("s[0-9][0-9]_*/code.py"))
+    return sorted(lesson for lesson in every if lesson.code.exists())
 
 
-def find_lesson(name: str, root: Path = ROOT) -> Lesson:
+def find_lesson(name: str, root: Path = ROOT, minimal: bool = False) -> Lesson:
     """Accept `3`, `s03`, `S03` or `s03_permissions/`."""
-    known = lessons(root)
+    known = lessons(root, minimal)
     if match := re.fullmatch(r"s?([0-9]{1,2})(_\w*)?/?", name.strip().lower()):
         for lesson in known:
             if lesson.number == int(match[1]):

@@ -1,4 +1,4 @@
-"""`oneloop demo`: a lesson's own code.py at work in a scratch folder."""
+"""`oneloop demo`: a lesson's own agent at work in a scratch folder."""
 
 import signal
 import subprocess
@@ -10,10 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from oneloop.api.scriptfile import RunSpec, load
-from oneloop.course import Lesson
+from oneloop.course import CourseError, Lesson
+from oneloop.demo_before import BeforePrinter
 from oneloop.demo_print import Printer
 from oneloop.demo_record import record
 from oneloop.demo_workspace import Scratch, changes, snapshot
+from oneloop.diff import previous
 from oneloop.environment import model_environment
 from oneloop.signals import signals_held
 
@@ -22,7 +24,7 @@ def run_demo(lesson: Lesson, live: bool) -> int:
     printer = Printer(lesson)
     if live:
         return _run_live(lesson, printer)
-    script = load(lesson.folder / "demo.yaml")
+    script = load(lesson.demo)
     printer.scripted_opening()
     # SIGTERM unwinds like Ctrl-C, so that the agent and the scratch folder go too.
     with _handling(signal.SIGTERM, signal.default_int_handler):
@@ -31,8 +33,22 @@ def run_demo(lesson: Lesson, live: bool) -> int:
     return 1 if recording.problems else 0
 
 
+def run_before(lesson: Lesson) -> int:
+    """Give the lesson's problem to the agent before it. Success is the failure that is expected."""
+    earlier = previous(lesson)
+    if not earlier:
+        raise CourseError(f"No agent comes before {lesson.id}. Try: oneloop demo {lesson.words}")
+    script = load(lesson.folder / "before.yaml")
+    printer = BeforePrinter(earlier, lesson, script.failure)
+    printer.scripted_opening()
+    with _handling(signal.SIGTERM, signal.default_int_handler):
+        recording = record(earlier, script, printer.event)
+    printer.ending(recording)
+    return 1 if recording.problems else 0
+
+
 def _run_live(lesson: Lesson, printer: Printer) -> int:
-    script, settings = load(lesson.folder / "demo.yaml"), model_environment()
+    script, settings = load(lesson.demo), model_environment()
     # This folder is kept: the work in it was paid for.
     scratch = Scratch(Path(tempfile.mkdtemp(prefix="oneloop-live-")).resolve())
     scratch.fill(lesson, script)
@@ -68,8 +84,8 @@ def _attach(scratch: Scratch, run: RunSpec, environment: dict[str, str]) -> int:
 
 @contextmanager
 def _handling(number: int, handler: Any) -> Iterator[None]:
-    previous = signal.signal(number, handler)
+    usual = signal.signal(number, handler)
     try:
         yield
     finally:
-        signal.signal(number, previous)
+        signal.signal(number, usual)

@@ -94,8 +94,8 @@ class Printer:
     def scripted_opening(self) -> None:
         print(self.paint(f"Demo of {self.lesson.folder.name}", BOLD))
         self.paragraph(
-            "The model is scripted: it plays the replies in demo.yaml, and needs no key. "
-            "The agent and its tools are real, and work in a scratch folder."
+            f"The model is scripted: it plays the replies in {self.lesson.demo.name}, and needs no "
+            "key. The agent and its tools are real, and work in a scratch folder."
         )
 
     def event(self, event: Event) -> None:
@@ -117,7 +117,8 @@ class Printer:
             self._previous[event.conversation] = event
 
     def _command(self, words: list[str]) -> None:
-        self.paragraph(f"$ python {self.lesson.folder.name}/code.py {shlex.join(words)}", BOLD)
+        program = f"{self.lesson.folder.name}/{self.lesson.code.name}"
+        self.paragraph(f"$ python {program} {shlex.join(words)}", BOLD)
 
     def _folds(self, exchange: Exchange) -> bool:
         number, total = exchange.repetition
@@ -226,11 +227,14 @@ class Printer:
         self.field("state", clip([change.path for change in state], 9), BOLD, DIM)
 
     def _next_step(self) -> None:
-        later = [each for each in lessons(self.lesson.folder.parent) if each > self.lesson]
+        chain = lessons(self.lesson.folder.parent, self.lesson.minimal)
+        later = [each for each in chain if each > self.lesson]
         self.paragraph("Next", BOLD)
         self.field("read", [f"{self.lesson.folder.name}/README.md"], CYAN)
-        self.field("see", [f"oneloop diff {self.lesson.id}"], CYAN)
-        if later:
+        self.field("see", [f"oneloop diff {self.lesson.words}"], CYAN)
+        if later and self.lesson.minimal:
+            self.field("then", [f"oneloop demo {later[0].id} --before"], CYAN)
+        elif later:
             step = f"oneloop demo {later[0].id}   (or: make demo LESSON={later[0].number})"
             self.field("then", [step], CYAN)
 

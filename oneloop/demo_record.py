@@ -122,7 +122,11 @@ class _Take:
             ended = Ended(how, agent.process.returncode, read(agent.stdout), read(agent.stderr))
         self.emit(ended)
         # After a refusal, a bad exit status and unplayed turns are only its echoes.
-        return list(self.api.problems) or self._problems + self._judge(ended)
+        return self._unexpected_refusals() or self._problems + self._judge(ended)
+
+    def _unexpected_refusals(self) -> list[str]:
+        expected = self.run.refusal
+        return [each for each in self.api.problems if not expected or expected not in each]
 
     def _relay(self, patience: float) -> bool:
         """Pass on the next round trip, if one comes. This keeps `emit` on the caller's thread."""
@@ -139,7 +143,7 @@ class _Take:
         how, deadline = "exited", time.monotonic() + self.script.time_limit
         while agent.process.poll() is None:
             self._relay(0.02)
-            if self.api.problems:
+            if self._unexpected_refusals():
                 return "abandoned"
             if time.monotonic() > deadline:
                 self._problems.append(f"The agent ran past {self.script.time_limit:g} s.")
@@ -161,7 +165,11 @@ class _Take:
         return bool(printed) or time.monotonic() > when + ANSWER_SECONDS
 
     def _judge(self, ended: Ended) -> list[str]:
-        problems = [f"The script `{name}` has unplayed turns." for name in self.api.unplayed()]
+        problems = self._judge_output(ended)
+        if self.run.refusal and not self.api.problems:
+            problems.append(f"The API never answered {self.run.refusal!r}.")
+        if not self.run.refusal:  # a refusal cuts the script short
+            problems += [f"The script `{name}` has unplayed turns." for name in self.api.unplayed()]
         expected = [self.run.exit_status]
         if ended.how == "stopped":
             expected += [-signal.SIGTERM, 128 + signal.SIGTERM]
@@ -172,6 +180,13 @@ class _Take:
         if ended.how == "exited" and self.run.stop_when_played:
             problems.append("The agent ended by itself, and should have stayed up.")
         return problems
+
+    def _judge_output(self, ended: Ended) -> list[str]:
+        printed = ended.stdout + ended.stderr
+        missing = [text for text in self.run.prints if text not in printed]
+        unwanted = [text for text in self.run.never_prints if text in printed]
+        problems = [f"The agent did not print {text!r}." for text in missing]
+        return problems + [f"The agent printed {text!r}." for text in unwanted]
 
 
 def _exchange(request: Request) -> Exchange:

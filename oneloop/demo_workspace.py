@@ -38,6 +38,7 @@ class Scratch:
     def fill(self, lesson: Lesson, script: ScriptFile) -> None:
         for each in (self.workspace, self.home, self.code.parent):
             each.mkdir()
+        self.code = self.code.with_name(lesson.code.name)
         shutil.copy(lesson.code, self.code)
         try:
             for name, source in script.copies.items():

@@ -32,7 +32,8 @@ class Hunk:
 
 
 def previous(lesson: Lesson) -> Lesson | None:
-    return max((each for each in lessons(lesson.folder.parent) if each < lesson), default=None)
+    chain = lessons(lesson.folder.parent, lesson.minimal)
+    return max((each for each in chain if each < lesson), default=None)
 
 
 def source(lesson: Lesson | None) -> str:
@@ -119,8 +120,8 @@ def show(text: str, colour: int | None = None) -> None:
 
 
 def print_diff(old: Lesson | None, new: Lesson) -> None:
-    show(f"--- {old.folder.name}/code.py" if old else "--- /dev/null", BOLD)
-    show(f"+++ {new.folder.name}/code.py", BOLD)
+    show(f"--- {old.folder.name}/{old.code.name}" if old else "--- /dev/null", BOLD)
+    show(f"+++ {new.folder.name}/{new.code.name}", BOLD)
     for hunk in compare(source(old), source(new)):
         show(f"{hunk.position} {hunk.title}", CYAN)
         for line in hunk.lines:

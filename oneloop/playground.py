@@ -21,6 +21,8 @@ GIT_SETTINGS = {
 
 
 def run_lesson(lesson: Lesson, arguments: list[str]) -> NoReturn:
+    if lesson.minimal:
+        _check_usage(lesson, arguments)
     if asks_for_help(arguments):
         become(lesson.code, arguments, dict(os.environ))
     environment = model_environment()
@@ -32,6 +34,16 @@ def run_lesson(lesson: Lesson, arguments: list[str]) -> NoReturn:
     print(f"Running {lesson.id} in {playground}. Delete that folder to reset it.", file=sys.stderr)
     os.chdir(playground)
     become(lesson.code, arguments, environment)
+
+
+def _check_usage(lesson: Lesson, arguments: list[str]) -> None:
+    """minimal.py has no flags before s03, where --help would be a task, and no prompt before s17."""
+    if lesson.number < 3:
+        usable = len(arguments) == 1 and not arguments[0].startswith("-")
+    else:
+        usable = bool(arguments) or lesson.number >= 17
+    if not usable:
+        raise CourseError(f'This agent takes one task: oneloop run {lesson.words} "your task"')
 
 
 def run_agent(lesson: Lesson, arguments: list[str]) -> NoReturn:

@@ -128,6 +128,9 @@ class RunSpec(Spec):
     kill_when: WorkspacePath | None = None
     stop_when_played: bool = False
     exit_status: int = 0
+    refusal: str | None = None  # the API must refuse a request, with these words
+    prints: Texts = []  # on stdout or stderr
+    never_prints: Texts = []
 
 
 class ScriptFile(RunSpec):
@@ -138,6 +141,7 @@ class ScriptFile(RunSpec):
     time_limit: float = Field(default=120, gt=0, le=86_400)
     runs: list[RunSpec] = []
     check: str | None = None
+    failure: str = ""  # in before.yaml: what went wrong, for the reader
 
     @model_validator(mode="after")
     def _runs_or_one_run(self) -> Self:

@@ -1,4 +1,4 @@
-"""Three checked exercises for each lesson: build it, fix it, extend it."""
+"""Four checked exercises for each lesson: write it, build it, fix it, extend it."""
 
 from oneloop.exercises.definition import KINDS, Exercise, exercises_of, find_exercise
 

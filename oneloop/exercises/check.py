@@ -47,7 +47,8 @@ def check_agent(lesson: Lesson, command: str, limits: Limits, watching: bool) ->
 
     def once() -> bool:
         span = "s01" if lesson.number == 1 else f"s01 to {lesson.id}"
-        show(f"Checking `{command}` with the tests of {span}", BOLD)
+        tests = "core tests" if lesson.minimal else "tests"
+        show(f"Checking `{command}` with the {tests} of {span}", BOLD)
         return report(check_command(lesson, words, limits), limits)
 
     return watch(once, files_in(words)) if watching else int(not once())

@@ -2,9 +2,10 @@
 
 import os
 import textwrap
+from pathlib import Path
 
-from oneloop.course import INSTALLED, CourseError, Lesson, find_lesson
-from oneloop.diff import BOLD, CYAN, GREEN, RED, compare, show
+from oneloop.course import INSTALLED, CourseError, Lesson, find_lesson, read_text
+from oneloop.diff import BOLD, CYAN, GREEN, RED, compare, previous, show
 from oneloop.exercises.definition import KINDS, Exercise, exercises_of, find_exercise, path_of
 from oneloop.exercises.progress import WORK, Progress, work_file
 from oneloop.exercises.runner import require_checkout
@@ -23,7 +24,7 @@ def choose(lesson_name: str | None, kind: str | None) -> Exercise:
         if not lesson or lesson.id == its_lesson:
             return find_exercise(find_lesson(its_lesson), its_kind)
     which, example = (f" of {lesson.id}", lesson.id) if lesson else ("", "s01")
-    raise CourseError(f"You have started no exercise{which}. Try: oneloop exercise {example} build")
+    raise CourseError(f"You have started no exercise{which}. Try: oneloop exercise {example} write")
 
 
 def show_text(text: str) -> None:
@@ -42,14 +43,30 @@ def offer(lesson: Lesson) -> int:
     return 0
 
 
-def start(exercise: Exercise) -> int:
-    path, starter = work_file(exercise.lesson, exercise.kind), exercise.starter()
+def _earlier_work(exercise: Exercise) -> Path | None:
+    """The learner's own file from the `write` exercise before this one, if there is one."""
+    earlier = previous(exercise.lesson)
+    if exercise.kind != "write" or not earlier or not work_file(earlier, "write").is_file():
+        return None
+    return work_file(earlier, "write")
+
+
+def start(exercise: Exercise, mine: bool = False) -> int:
+    """Put the starter in work/: ours, or with `mine` the learner's own from the lesson before."""
+    path, own = work_file(exercise.lesson, exercise.kind), _earlier_work(exercise)
+    if mine and not own:
+        raise CourseError(
+            "--mine goes on from your file of the previous lesson's `write` exercise."
+        )
+    starter = read_text(own) if mine and own else exercise.starter()
     progress, shown = Progress.load(), os.path.relpath(path)
     WORK.mkdir(exist_ok=True)
     try:
         with path.open("x", encoding="utf-8") as file:
             file.write(starter)
         news = f"Edit {shown}."
+        if own and not mine:
+            news += f"\nTo go on from your own {own.name}, delete that and start again with --mine."
     except FileExistsError:
         news = f"Your work in {shown} is kept. To start again, delete or rename that file."
     others = [name for name in progress.started if name != exercise.name]
@@ -101,4 +118,4 @@ def print_progress(course: list[Lesson]) -> None:
         if begun := [f"{kind} {state}" for kind, state in zip(KINDS, row, strict=True) if state]:
             show(f"{lesson.id}  {', '.join(begun)}")
     if not any(map(any, states.values())):
-        show("To begin: oneloop exercise s01 build")
+        show("To begin: oneloop exercise s01 write")

@@ -1,6 +1,6 @@
 """An exercise as it is stored: a task, hints, and small edits to the lesson's code."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import yaml
@@ -9,7 +9,7 @@ from pydantic import ConfigDict, TypeAdapter, ValidationError, with_config
 from oneloop.course import CourseError, Lesson, read_text
 from oneloop.diff import previous, source
 
-KINDS = ("build", "fix", "extend")
+KINDS = ("write", "build", "fix", "extend")
 
 
 @with_config(ConfigDict(extra="forbid"))
@@ -35,7 +35,7 @@ class Stored:
 
 @dataclass(frozen=True)
 class Exercise:
-    lesson: Lesson
+    lesson: Lesson  # In the chain of minimal.py for `write`, and of code.py for the others.
     kind: str
     title: str
     task: str
@@ -52,7 +52,7 @@ class Exercise:
 
     def starter(self) -> str:
         """The whole file that the learner starts from."""
-        if self.kind == "build" and not self.starter_edits:
+        if self.kind in ("write", "build") and not self.starter_edits:
             return source(previous(self.lesson))
         return self._edited(self.starter_edits)
 
@@ -89,7 +89,7 @@ def find_exercise(lesson: Lesson, kind: str) -> Exercise:
         faults = (f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
         raise CourseError(f"{path}: {'; '.join(faults)}") from None
     return Exercise(
-        lesson=lesson,
+        lesson=replace(lesson, minimal=kind.lower() == "write"),
         kind=kind.lower(),
         title=stored.title,
         task=stored.task.strip(),
@@ -102,5 +102,5 @@ def find_exercise(lesson: Lesson, kind: str) -> Exercise:
 
 
 def exercises_of(lesson: Lesson) -> list[Exercise]:
-    """A lesson's exercises, in the order build, fix, extend."""
+    """A lesson's exercises, in the order write, build, fix, extend."""
     return [find_exercise(lesson, kind) for kind in KINDS if path_of(lesson, kind).exists()]

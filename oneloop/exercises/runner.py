@@ -64,6 +64,12 @@ def extension_tests(lesson: Lesson) -> Path:
 
 
 def check_exercise(exercise: Exercise, code: Path, limits: Limits) -> Iterator[Outcome]:
+    if exercise.kind == "write":
+        # The file grows from lesson to lesson, so the earlier tests apply too. The newest go first.
+        course = reversed(lessons(minimal=True))
+        files = [path for each in course if each <= exercise.lesson for path in tests_of(each)]
+        options = [f"--code={code}", f"--lessons={exercise.lesson.id}", "--chain=minimal"]
+        return run_tests(files, options, limits)
     files = tests_of(exercise.lesson)
     if exercise.kind == "extend":
         files.insert(0, extension_tests(exercise.lesson))
@@ -77,6 +83,7 @@ def check_command(lesson: Lesson, words: list[str], limits: Limits) -> Iterator[
     require_checkout()
     files = [path for each in lessons() if each <= lesson for path in tests_of(each)]
     options = [f"--agent={shlex.join(words)}", f"--lessons={lesson.id}", *OUTSIDE_ONLY]
+    options.append(f"--chain={lesson.code.stem}")
     # Each test waits for the command to start, which is seconds of work for one core.
     return run_tests(files, options, limits, workers=min(os.cpu_count() or 1, _MAX_WORKERS))
 
