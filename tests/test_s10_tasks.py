@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 from harness import PATIENCE, claim, complete
 
-from oneloop.api import call
+from oneloop.api import call, say
 
 LIST = call("list_tasks")
 

@@ -181,8 +181,13 @@ def test_with_no_servers_mcp_is_never_imported(agent, monkeypatch):
     assert agent.run("Fine.").stdout.strip() == "Fine."
 
 
+@pytest.mark.inside
 def test_an_empty_variable_takes_the_default_as_in_a_shell(agent):
     configure(agent, odd=python(AWKWARD, "${EMPTY:-default}"))
     run = agent.run(call("mcp__odd__environment"), env={"EMPTY": ""})
     argv, _ = json.loads(run.results[0].text)
     assert argv[1] == "default"
+
+
+def test_a_call_that_hangs_ends_at_the_timeout(agent, odd):
+    assert agent.run(call("mcp__odd__hang"), env={"AGENT_BASH_TIMEOUT": "0.1"}).errors == [True]

@@ -237,3 +237,8 @@ def test_a_read_only_part_does_not_spoil_an_allowed_line_or_beat_a_deny(agent):
     agent.write(".claude/settings.json", {"permissions": rules})
     calls = (call("bash", command=each) for each in ("ls && touch a", "pwd"))
     assert agent.run(*calls, mode="default").errors == [False, True]
+
+
+def test_continue_false_does_not_end_the_next_turn(agent):
+    hook(agent, "PostToolUse", answer(**{"continue": False}))
+    assert agent.talk(["one", "two"], LOOK, "Back.").stdout == "Back.\n"

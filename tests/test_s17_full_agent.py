@@ -194,3 +194,15 @@ def test_off_a_terminal_its_packages_are_never_imported(agent, monkeypatch):
     for name in ("rich.console", "prompt_toolkit"):
         monkeypatch.setitem(sys.modules, name, None)
     assert agent.talk(["hello"], "Fine.").stdout == "Fine.\n"
+
+
+@pytest.mark.inside
+def test_in_a_conversation_max_turns_holds_for_each_prompt(agent):
+    run = agent.talk(["one", "two"], LOOK, "One.", LOOK, "Two.", args=["--max-turns", "2"])
+    assert run.stdout.split() == ["One.", "Two."]
+
+
+def test_clear_leaves_the_checklist_behind(agent):
+    plan = call("todo_write", todos=[{"content": "OLD ITEM", "status": "pending"}])
+    run = agent.talk(["one", "/clear", "two"], plan, "Planned.", *[LOOK] * 5)
+    assert "OLD ITEM" in run.requests[1].text and "OLD ITEM" not in run.requests[-1].text

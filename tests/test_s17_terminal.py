@@ -121,3 +121,14 @@ def test_a_folder_is_trusted_only_when_the_user_says_so_and_until_it_changes(age
     changed = start("n")
     changed.screen.expect(pexpect.EOF)
     assert "touch changed" in shown(changed) and not (workspace / "changed").exists()
+
+
+def test_trust_in_one_folder_does_not_cover_a_copy_of_it(agent, workspace):
+    for name in ("app", "copy"):
+        agent.write(f"../{name}/.hooks.json", {"hooks": {"Stop": [{"command": "true"}]}})
+        agent.workspace = workspace.with_name(name)
+        run = agent.terminal()
+        run.screen.expect_exact(["trust this folder", pexpect.EOF])
+        assert "trust this folder" in shown(run)
+        run.type("y")
+        run.screen.expect(pexpect.EOF)
