@@ -1,0 +1,163 @@
+"""A coding agent, with only the ideas in it. Run it as: python minimal.py "your task"."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from fnmatch import fnmatchcase
+from pathlib import Path
+from typing import Any
+
+import anthropic
+from anthropic.types import ToolUseBlock
+from pydantic import TypeAdapter
+
+Json = dict[str, Any]
+ROOT = Path.cwd()
+MODEL = os.environ.get("MODEL_ID") or "claude-sonnet-5-6"
+client = anthropic.Anthropic()
+
+
+# ── The loop ──────────────────────────────────────────────────────────────────────────────────────
+def agent_loop(messages: list[Any]) -> str:
+    """Ask the model, run the tools that it calls, and go round until it answers in words."""
+    while True:
+        reply = client.messages.create(
+            model=MODEL, max_tokens=16_000, tools=TOOLS, messages=messages
+        )
+        messages.append({"role": "assistant", "content": reply.content})
+        calls = [block for block in reply.content if block.type == "tool_use"]
+        if not calls:
+            return "\n".join(block.text for block in reply.content if block.type == "text")
+        messages.append({"role": "user", "content": [run_tool(call) for call in calls]})
+
+
+# ── Tools ─────────────────────────────────────────────────────────────────────────────────────────
+def run_tool(call: ToolUseBlock) -> Json:
+    """Run one call. A failure is a result too, so that the model can try something else."""
+    print(f"> {call.name} {call.input!r:.100}", file=sys.stderr)
+    try:
+        check_permission(call)
+        text = TOOL_HANDLERS[call.name](**call.input)
+        failed = False
+    except Exception as error:
+        text = f"{type(error).__name__}: {error}"
+        failed = True
+    return {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
+
+
+def tool_schema(name: str, handler: Any) -> Any:
+    """What the model is told about a tool: its name, its docstring and its inputs."""
+    inputs = TypeAdapter(handler).json_schema()
+    return {"name": name, "description": handler.__doc__, "input_schema": inputs}
+
+
+def safe_path(path: str) -> Path:
+    """Where a path really leads, after `..` and symlinks. That must be in the workspace."""
+    target = (ROOT / path).resolve()
+    if not target.is_relative_to(ROOT):
+        raise PermissionError(f"{path} is outside the workspace.")
+    return target
+
+
+def bash(command: str) -> str:
+    """Run a shell command."""
+    done = subprocess.run(command, shell=True, capture_output=True, input=b"")
+    output = (done.stdout + done.stderr).decode(errors="replace") or "(no output)"
+    return f"{output}\n[exit status {done.returncode}]" if done.returncode else output
+
+
+def read_file(path: str) -> str:
+    """Read a text file."""
+    return safe_path(path).read_bytes().decode()
+
+
+def write_file(path: str, content: str) -> str:
+    """Create a file, or replace all of it. To change a part, use edit_file."""
+    target = safe_path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content.encode())
+    return f"Wrote {path}."
+
+
+def edit_file(path: str, old_text: str, new_text: str) -> str:
+    """Replace old_text, copied exactly from the file. It must occur there once."""
+    text = read_file(path)
+    if old_text not in text:
+        raise ValueError("old_text was not found. Read the file, and copy the text exactly.")
+    if text.find(old_text) != text.rfind(old_text):
+        raise ValueError("old_text occurs more than once. Add the lines around it.")
+    return write_file(path, text.replace(old_text, new_text))
+
+
+# ── Permissions ───────────────────────────────────────────────────────────────────────────────────
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+PERMISSIONS = read_json(ROOT / ".claude/settings.json").get("permissions", {})
+RULE_NAMES = {"Bash": ["bash"], "Read": ["read_file"], "Edit": ["write_file", "edit_file"]}
+
+
+def check_permission(call: ToolUseBlock) -> None:
+    """Raise unless a rule, the mode or the user lets this call run."""
+    verdict = decide(call.name, call.input)
+    if verdict == "ask" and sys.stdin.isatty():
+        print(f"Allow {call.name} {call.input}? (y/n)", file=sys.stderr)
+        verdict = "allow" if input().strip() == "y" else "deny"
+    if verdict != "allow":
+        raise PermissionError("Permission denied. Do not work around it: tell the user.")
+
+
+def decide(name: str, inputs: Json) -> str:
+    """Deny, ask or allow. One part of a call is enough to stop it, and all must be allowed."""
+    if name == "bash":  # a redirect or a substitution starts a part too, which no prefix covers
+        pieces = re.split(r"[;&|\n]|(?=[<>$`(])", inputs["command"])
+        parts = [piece.strip() for piece in pieces if piece.strip()]
+    else:
+        target = (ROOT / inputs.get("path", "")).resolve()
+        parts = [os.path.relpath(target, ROOT)]
+    if any(covered("deny", name, part) for part in parts):
+        return "deny"
+    if PERMISSIONS.get("defaultMode") == "bypassPermissions":
+        return "allow"
+    if any(covered("ask", name, part) for part in parts):
+        return "ask"
+    allowed = name in HARMLESS or all(covered("allow", name, part) for part in parts)
+    return "allow" if allowed else "ask"
+
+
+def covered(verdict: str, name: str, part: str) -> bool:
+    """Whether a rule with this verdict, such as `Bash(git diff:*)`, covers a part of a call."""
+    for rule in PERMISSIONS.get(verdict, []):
+        kind, _, pattern = rule.removesuffix(")").partition("(")
+        pattern = pattern.replace(":*", " *") if name == "bash" else re.sub(r"^\.?/", "", pattern)
+        fits = fnmatchcase(part, pattern or "*") or part == pattern.removesuffix(" *")
+        if fits and name in RULE_NAMES.get(kind, [kind]):
+            return True
+    return False
+
+
+# ── Putting it together ───────────────────────────────────────────────────────────────────────────
+HARMLESS: dict[str, Callable[..., str]] = {  # these need no permission
+    "read_file": read_file,
+}
+TOOL_HANDLERS: dict[str, Callable[..., str]] = {
+    **HARMLESS,
+    "bash": bash,
+    "write_file": write_file,
+    "edit_file": edit_file,
+}
+TOOLS = [tool_schema(name, handler) for name, handler in TOOL_HANDLERS.items()]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task")
+    parser.add_argument("--permission-mode", choices=["default", "bypassPermissions"])
+    options = parser.parse_args()
+    if options.permission_mode:
+        PERMISSIONS["defaultMode"] = options.permission_mode
+    print(agent_loop([{"role": "user", "content": options.task}]))

@@ -1,0 +1,301 @@
+"""A coding agent, with only the ideas in it. Run it as: python minimal.py "your task"."""
+
+import argparse
+import json
+import os
+import re
+import subprocess
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import anthropic
+import yaml
+from anthropic.types import Message, ToolUseBlock
+from pydantic import TypeAdapter
+
+Json = dict[str, Any]
+ROOT = Path.cwd()
+MODEL = os.environ.get("MODEL_ID") or "claude-sonnet-5-6"
+client = anthropic.Anthropic()
+
+
+# ── The loop ──────────────────────────────────────────────────────────────────────────────────────
+@dataclass
+class Agent:
+    """One conversation with the model, and all that we remember about it."""
+
+    name: str
+    tools: list[Json]
+    system: str
+    messages: list[Any] = field(default_factory=list)
+    checklist: str = ""  # while it has open items
+    stale_rounds: int = 0  # since the model last saw the checklist
+    max_rounds: int = sys.maxsize  # for one answer
+
+    def add(self, role: str, content: str | list[Any]) -> None:
+        """Append a message to the history, unless it is empty: the API refuses those."""
+        if not content:
+            return
+        blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+        self.messages.append({"role": role, "content": blocks})
+
+
+def agent_loop(agent: Agent) -> str:
+    """Ask the model, run the tools that it calls, and go round until it answers in words."""
+    for _ in range(agent.max_rounds):
+        deliver_news(agent)
+        reply = call_model(agent)
+        agent.add("assistant", reply.content)
+        calls = [block for block in reply.content if block.type == "tool_use"]
+        if not calls:
+            return "\n".join(block.text for block in reply.content if block.type == "text")
+        agent.add("user", [run_tool(agent, call) for call in calls])  # the write-back
+    raise RuntimeError(f"The {agent.name} had no answer after {agent.max_rounds} rounds.")
+
+
+def deliver_news(agent: Agent) -> None:
+    """Append what the harness has to tell the model. Nothing earlier may change."""
+    agent.add("user", todo_reminder(agent))
+
+
+def call_model(agent: Agent) -> Message:
+    """Send the whole conversation, since the model remembers none of it."""
+    request: Json = {"system": agent.system, "tools": agent.tools, "messages": agent.messages}
+    reply: Message = client.messages.create(model=MODEL, max_tokens=16_000, **request)
+    return reply
+
+
+# ── Tools ─────────────────────────────────────────────────────────────────────────────────────────
+def run_tool(agent: Agent, call: ToolUseBlock) -> Json:
+    """Run one call. A failure is a result too, so that the model can try something else."""
+    print(f"{agent.name}> {call.name} {call.input!r:.100}", file=sys.stderr)
+    try:
+        if call.name not in [tool["name"] for tool in agent.tools]:
+            raise ValueError(f"You have no tool named {call.name}.")
+        run_hooks("PreToolUse", call)
+        check_permission(call)
+        text = TOOL_HANDLERS[call.name](agent, **call.input)
+        text += run_hooks("PostToolUse", call, tool_response=text)
+        failed = False
+    except Exception as error:
+        text = f"{type(error).__name__}: {error}"
+        failed = True
+    return {"type": "tool_result", "tool_use_id": call.id, "content": text, "is_error": failed}
+
+
+def tool_schema(name: str, handler: Any) -> Any:
+    """What the model is told about a tool: its name, its docstring and its inputs."""
+    without_agent: Any = partial(handler, None)  # we pass the agent, and the model the rest
+    inputs = TypeAdapter(without_agent).json_schema()
+    return {"name": name, "description": handler.__doc__, "input_schema": inputs}
+
+
+def safe_path(path: str) -> Path:
+    """Where a path really leads, after `..` and symlinks. That must be in the workspace."""
+    target = (ROOT / path).resolve()
+    if not target.is_relative_to(ROOT):
+        raise PermissionError(f"{path} is outside the workspace.")
+    return target
+
+
+def bash(agent: Agent, command: str) -> str:
+    """Run a shell command."""
+    done = subprocess.run(command, shell=True, capture_output=True, input=b"")
+    output = (done.stdout + done.stderr).decode(errors="replace") or "(no output)"
+    return f"{output}\n[exit status {done.returncode}]" if done.returncode else output
+
+
+def read_file(agent: Agent, path: str) -> str:
+    """Read a text file."""
+    return safe_path(path).read_bytes().decode()
+
+
+def write_file(agent: Agent, path: str, content: str) -> str:
+    """Create a file, or replace all of it. To change a part, use edit_file."""
+    target = safe_path(path)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    target.write_bytes(content.encode())
+    return f"Wrote {path}."
+
+
+def edit_file(agent: Agent, path: str, old_text: str, new_text: str) -> str:
+    """Replace old_text, copied exactly from the file. It must occur there once."""
+    text = read_file(agent, path)
+    if old_text not in text:
+        raise ValueError("old_text was not found. Read the file, and copy the text exactly.")
+    if text.find(old_text) != text.rfind(old_text):
+        raise ValueError("old_text occurs more than once. Add the lines around it.")
+    return write_file(agent, path, text.replace(old_text, new_text))
+
+
+# ── Permissions ───────────────────────────────────────────────────────────────────────────────────
+def read_json(path: Path) -> Any:
+    return json.loads(path.read_bytes()) if path.exists() else {}
+
+
+PERMISSIONS = read_json(ROOT / ".claude/settings.json").get("permissions", {})
+RULE_NAMES = {"Bash": ["bash"], "Read": ["read_file"], "Edit": ["write_file", "edit_file"]}
+
+
+def check_permission(call: ToolUseBlock) -> None:
+    """Raise unless a rule, the mode or the user lets this call run."""
+    verdict = decide(call.name, call.input)
+    if verdict == "ask" and sys.stdin.isatty():
+        print(f"Allow {call.name} {call.input}? (y/n)", file=sys.stderr)
+        verdict = "allow" if input().strip() == "y" else "deny"
+    if verdict != "allow":
+        raise PermissionError("Permission denied. Do not work around it: tell the user.")
+
+
+def decide(name: str, inputs: Json) -> str:
+    """Deny, ask or allow. One part of a call is enough to stop it, and all must be allowed."""
+    if name == "bash":  # a redirect or a substitution starts a part too, which no prefix covers
+        pieces = re.split(r"[;&|\n]|(?=[<>$`(])", inputs["command"])
+        parts = [piece.strip() for piece in pieces if piece.strip()]
+    else:
+        target = (ROOT / inputs.get("path", "")).resolve()
+        parts = [os.path.relpath(target, ROOT)]
+    if any(covered("deny", name, part) for part in parts):
+        return "deny"
+    if PERMISSIONS.get("defaultMode") == "bypassPermissions":
+        return "allow"
+    if any(covered("ask", name, part) for part in parts):
+        return "ask"
+    allowed = name in HARMLESS or all(covered("allow", name, part) for part in parts)
+    return "allow" if allowed else "ask"
+
+
+def covered(verdict: str, name: str, part: str) -> bool:
+    """Whether a rule with this verdict, such as `Bash(git diff:*)`, covers a part of a call."""
+    for rule in PERMISSIONS.get(verdict, []):
+        kind, _, pattern = rule.removesuffix(")").partition("(")
+        pattern = pattern.replace(":*", " *") if name == "bash" else re.sub(r"^\.?/", "", pattern)
+        fits = fnmatchcase(part, pattern or "*") or part == pattern.removesuffix(" *")
+        if fits and name in RULE_NAMES.get(kind, [kind]):
+            return True
+    return False
+
+
+# ── Hooks ─────────────────────────────────────────────────────────────────────────────────────────
+HOOKS = read_json(ROOT / ".hooks.json").get("hooks", {})
+
+
+def run_hooks(event: str, call: ToolUseBlock, **more: str) -> str:
+    """Run the user's commands for an event, and return what they have to tell the model."""
+    details = {"hook_event_name": event, "tool_name": call.name, "tool_input": call.input, **more}
+    stdin = json.dumps(details).encode()
+    notes = ""
+    for hook in HOOKS.get(event, []):
+        kinds = (hook.get("matcher") or "*").split("|")
+        if "*" in kinds or any(call.name in RULE_NAMES.get(kind, [kind]) for kind in kinds):
+            done = subprocess.run(hook["command"], shell=True, capture_output=True, input=stdin)
+            if done.returncode != 0:  # a crash too: a broken guard must not be an open door
+                notes += f"\n<hook>{(done.stdout + done.stderr).decode(errors='replace')}</hook>"
+    if notes and event == "PreToolUse":
+        raise PermissionError(f"Blocked by a hook.{notes}")
+    return notes
+
+
+# ── Todos ─────────────────────────────────────────────────────────────────────────────────────────
+REMIND_AFTER_ROUNDS = 5
+BOXES = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
+
+
+def todo_write(agent: Agent, todos: list[dict[str, str]]) -> str:
+    """Replace your checklist. Use it for work of three or more steps, and update it as you go.
+    An item is {content, status}, and a status is pending, in_progress or completed."""
+    text = "\n".join(f"{BOXES[todo['status']]} {todo['content']}" for todo in todos)
+    print(text, file=sys.stderr)
+    finished = all(todo["status"] == "completed" for todo in todos)
+    agent.checklist = "" if finished else text
+    agent.stale_rounds = 0
+    return text
+
+
+def todo_reminder(agent: Agent) -> str:
+    """The checklist again, if items are open and the model has not seen it for a while."""
+    agent.stale_rounds += 1
+    if not agent.checklist or agent.stale_rounds <= REMIND_AFTER_ROUNDS:
+        return ""
+    agent.stale_rounds = 1  # this round counts
+    return f"<reminder>\nIf this is out of date, use todo_write.\n{agent.checklist}\n</reminder>"
+
+
+# ── Subagents ─────────────────────────────────────────────────────────────────────────────────────
+LEAD_ONLY = {"task"}
+ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
+
+
+def task(agent: Agent, prompt: str) -> str:
+    """Hand a search or a self-contained job to a subagent, and get back only its report.
+    It sees none of this conversation, so put all that it needs in the prompt."""
+    role = "You are a subagent. Only your last message is passed on, so make it a full report."
+    subagent = new_agent("subagent", role)
+    subagent.max_rounds = 30
+    subagent.add("user", prompt)
+    return agent_loop(subagent)
+
+
+def new_agent(name: str, role: str = "") -> Agent:
+    """An agent with an empty history. Only the lead gets every tool."""
+    tools = [tool for tool in TOOLS if name == "lead" or tool["name"] not in LEAD_ONLY]
+    parts = [ROLE, role, skill_directory()]
+    return Agent(name, tools, system="\n\n".join(part for part in parts if part))
+
+
+# ── Skills ────────────────────────────────────────────────────────────────────────────────────────
+def find_skills() -> dict[str, dict[str, str]]:
+    """Each skill by name: the YAML between its first two `---` lines, and the text after them."""
+    skills = {}
+    for path in sorted([*ROOT.glob("skills/*/SKILL.md"), *ROOT.glob(".claude/skills/*/SKILL.md")]):
+        _, header, body = re.split(r"(?m)^---$", path.read_text("utf-8-sig"), maxsplit=2)
+        skill = yaml.safe_load(header)
+        skill["instructions"] = f"{body.strip()}\n[This skill's files are in {path.parent}]"
+        skills[skill.get("name", path.parent.name)] = skill
+    return skills
+
+
+def skill_directory() -> str:
+    """The first layer: a line for each skill, which goes with every request."""
+    lines = [f"Skill {name}: {skill['description']}" for name, skill in find_skills().items()]
+    return "\n".join(lines)
+
+
+def load_skill(agent: Agent, name: str) -> str:
+    """Load a skill's full instructions. Do this before work that its description covers."""
+    skills = find_skills()
+    if name not in skills:
+        raise ValueError(f"No skill named {name!r}. Choose from: {', '.join(skills)}.")
+    return skills[name]["instructions"]
+
+
+# ── Putting it together ───────────────────────────────────────────────────────────────────────────
+HARMLESS: dict[str, Callable[..., str]] = {  # these need no permission
+    "read_file": read_file,
+    "todo_write": todo_write,
+    "task": task,  # each call that the subagent makes is checked for itself
+    "load_skill": load_skill,
+}
+TOOL_HANDLERS: dict[str, Callable[..., str]] = {
+    **HARMLESS,
+    "bash": bash,
+    "write_file": write_file,
+    "edit_file": edit_file,
+}
+TOOLS = [tool_schema(name, handler) for name, handler in TOOL_HANDLERS.items()]
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task")
+    parser.add_argument("--permission-mode", choices=["default", "bypassPermissions"])
+    options = parser.parse_args()
+    if options.permission_mode:
+        PERMISSIONS["defaultMode"] = options.permission_mode
+    lead = new_agent("lead")
+    lead.add("user", options.task)
+    print(agent_loop(lead))
