@@ -37,7 +37,7 @@ def run_lesson(lesson: Lesson, arguments: list[str]) -> NoReturn:
 
 
 def _check_usage(lesson: Lesson, arguments: list[str]) -> None:
-    """minimal.py has no flags before s03, where --help would be a task, and no prompt before s17."""
+    """minimal.py takes --help for a task before s03, and has no prompt before s17."""
     if lesson.number < 3:
         usable = len(arguments) == 1 and not arguments[0].startswith("-")
     else:

@@ -19,6 +19,11 @@ def pytest_addoption(parser):
         default="own",
         help="where a lesson's tests run: own, ends (own and last), between, later, all, or s07",
     )
+    parser.addoption(
+        "--chain",
+        choices=["code", "minimal", "both"],
+        help="which file core tests run on; by default both, unless --agent or --code is given",
+    )
     parser.addoption("--agent", help="test this command instead of the lesson's code.py")
     parser.addoption("--code", type=Path, help="test this file instead of the lesson's code.py")
     parser.addoption("--exercises", action="store_true", help="run every starter and solution")
@@ -37,6 +42,7 @@ def pytest_configure(config):
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # the same for `nohup pytest`
         signal.signal(signal.SIGHUP, lambda *_: None)  # which a child does not inherit
     gc.set_threshold(50_000)  # the default spends a quarter of a test walking the SDK's classes
+    config.addinivalue_line("markers", "core: states the mechanism; also runs on minimal.py")
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
     config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
     config.addinivalue_line("markers", "slow: left to CI, which runs it everywhere that it applies")
@@ -59,7 +65,23 @@ def pytest_generate_tests(metafunc):
     named["between"] = later[1:-1]
     named["later"] = later[1:]
     chosen = named[choice] if choice in named else {find_lesson(choice)} & set(later)
-    metafunc.parametrize("lesson", chosen, ids=lambda each: getattr(each, "id", "none"))
+    chains = chains_for(metafunc.definition)
+    chosen = [Lesson(each.folder, minimal) for minimal in chains for each in chosen]
+    metafunc.parametrize("lesson", chosen, ids=lesson_id)
+
+
+def chains_for(test):
+    """For each chain that the test is to run on, whether that is the minimal one."""
+    option = test.config.getoption
+    chain = option("--chain") or ("code" if option("--agent") or option("--code") else "both")
+    short = [True] if chain != "code" and test.get_closest_marker("core") else []
+    return short if chain == "minimal" else [*short, False]
+
+
+def lesson_id(lesson):
+    if not isinstance(lesson, Lesson):  # pytest's stand-in for an empty list
+        return "none"
+    return f"{lesson.id}-minimal" if lesson.minimal else lesson.id
 
 
 def is_slow(item):
@@ -73,8 +95,9 @@ def runs_an_agent(item):
 
 @pytest.hookimpl(trylast=True)  # after -k and -m have made their choice
 def pytest_collection_modifyitems(config, items):
-    if config.getoption("--agent") or config.getoption("--code"):
-        items[:] = filter(runs_an_agent, items)  # no other test says anything about someone's own
+    chain = config.getoption("--chain")
+    if config.getoption("--agent") or config.getoption("--code") or chain == "minimal":
+        items[:] = filter(runs_an_agent, items)  # no other test says anything about that agent
     slow = [item for item in items if is_slow(item)]
     quick = [item for item in items if not is_slow(item)]
     if config.getoption("--slow") == "only":
@@ -91,7 +114,7 @@ def pytest_collection_finish(session):
     if config.getoption("--agent") or config.getoption("--cold") or config.option.collectonly:
         return
     names = {name for item in session.items for name in item.function.__code__.co_names}
-    if names & {"start", "terminal"}:
+    if names & {"start", "terminal"} or any("-minimal" in item.name for item in session.items):
         warm.server()
 
 

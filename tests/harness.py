@@ -90,6 +90,7 @@ class Run:
     stderr: str = ""
     process: subprocess.Popen | None = None
     screen: pexpect.spawn | None = None
+    may_crash: bool = False  # minimal.py fails with a traceback, where code.py has a message
 
     def of(self, conversation):
         return [each for each in self.api.requests if each.conversation == conversation]
@@ -119,7 +120,8 @@ class Run:
             self.process.send_signal(signum)
         self.stdout, self.stderr = self.process.communicate(timeout=PATIENCE)
         self.status = self.process.returncode
-        assert "Traceback" not in self.stderr, self.stderr
+        if not (self.may_crash and self.status):
+            assert "Traceback" not in self.stderr, self.stderr
         return self
 
     def type(self, line):
@@ -141,7 +143,7 @@ class AgentRunner:
     def __init__(self, lesson, folder, command=None, source=None, cold=False):
         self.lesson, self.folder, self.own_command = lesson, folder.resolve(), command
         self.workspace, self.home = self.folder / "app", self.folder / "home"
-        self.code = self.folder / "course" / "lesson" / "code.py"
+        self.code = self.folder / "course" / "lesson" / lesson.code.name
         self.env_file = self.folder / "course" / ".env"
         for each in (self.workspace, self.home, self.code.parent, self.folder / "tmp"):
             each.mkdir(parents=True)
@@ -242,12 +244,12 @@ class AgentRunner:
             server = self.stack.enter_context(ScriptedAPI(script, **api))
         flags = ["--permission-mode", mode] if mode and self.lesson.number >= 3 else []
         argv = [*flags, *args, *([] if task is None else [task])]
-        self.runs.append(Run(server))
+        self.runs.append(Run(server, may_crash=self.lesson.minimal))
         return self.runs[-1], argv, self.environment(server.url, env)
 
     def run(self, *turns, stdin="", status=0, refusals=False, **options):
         """Run to the end. It must exit with `status`, and the API must accept all that it sent."""
-        if self.own_command:
+        if self.own_command or self.lesson.minimal:  # which is a script, with no main to call
             run = self.start(*turns, **options)
             with suppress(BrokenPipeError):
                 run.process.stdin.write(stdin)

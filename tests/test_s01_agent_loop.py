@@ -1,6 +1,5 @@
 """s01: the loop, one tool, and the first things that go wrong in real use."""
 
-import shutil
 import signal
 import socket
 import subprocess
@@ -20,6 +19,7 @@ def bash(command):
     return call("bash", command=command)
 
 
+@pytest.mark.core
 def test_an_answer_in_words_ends_the_task(agent):
     run = agent.run("Nothing to do.")
     assert run.stdout.strip() == "Nothing to do."
@@ -28,6 +28,7 @@ def test_an_answer_in_words_ends_the_task(agent):
     assert "bash" in run.requests[0].tools
 
 
+@pytest.mark.core
 def test_a_command_really_runs_and_its_output_goes_back(agent, workspace):
     run = agent.run(bash("echo $((6 * 7)) | tee answer"), bash("cat answer >&2"), "It is 42.")
     assert (workspace / "answer").read_text() == "42\n"
@@ -36,11 +37,13 @@ def test_a_command_really_runs_and_its_output_goes_back(agent, workspace):
     assert only_grows(run.requests)
 
 
+@pytest.mark.core
 def test_several_calls_are_answered_together_and_in_order(agent):
     run = agent.run(say("Two things.") + bash("echo one") + bash("echo two"))
     assert [result.text.strip() for result in run.requests[1].results] == ["one", "two"]
 
 
+@pytest.mark.core
 def test_the_answer_is_all_of_the_text_after_the_thinking(agent):
     run = agent.run(say("First part.", "Second part."))
     assert run.requests[0].reply["content"][0]["type"] == "thinking"
@@ -72,6 +75,7 @@ def test_a_call_that_makes_no_sense_gets_an_error_result(agent, bad):
     assert agent.run(bad).errors == [True]
 
 
+@pytest.mark.core
 def test_a_bad_byte_in_the_output_is_replaced(agent):
     assert "caf\ufffd" in agent.run(bash(r"printf 'caf\351'")).results[0].text
 
@@ -261,17 +265,6 @@ def test_readline_is_told_that_colour_takes_no_room(agent):
 @pytest.mark.inside
 def test_it_warns_once_that_commands_run_unasked(agent):
     assert agent.talk(["one", "two"], bash("true"), "Ran.", bash("true")).stderr.count("s03") == 1
-
-
-@pytest.mark.until("s02", reason="minimal.py belongs to s01")
-@pytest.mark.inside
-def test_minimal_is_a_whole_agent_in_thirty_lines(agent, workspace):
-    minimal = agent.lesson.folder / "minimal.py"
-    shutil.copy(minimal, agent.code)
-    run = agent.start(bash(r"printf 'caf\351' | tee made"), bash("true"), say("A", "B")).finish()
-    assert (run.status, run.stdout, run.api.problems) == (0, "A\nB\n", [])
-    assert (workspace / "made").exists() and run.results[0].text == "caf\ufffd"
-    assert len(minimal.read_text().splitlines()) <= 30
 
 
 @pytest.mark.slow

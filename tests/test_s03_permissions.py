@@ -25,6 +25,51 @@ def refused(agent, *calls, mode="default"):
     return agent.run(*turns, mode=mode).errors
 
 
+@pytest.mark.core
+@pytest.mark.parametrize(("mode", "made"), [("default", False), (BYPASS, True)])
+def test_reading_is_free_and_with_nobody_to_ask_the_rest_is_refused(agent, workspace, mode, made):
+    agent.write("notes.txt", "hello")
+    calls = [call("read_file", path="notes.txt"), write("a"), "touch b"]
+    assert refused(agent, *calls, mode=mode) == [False, not made, not made]
+    assert [(workspace / name).exists() for name in "ab"] == [made, made]
+
+
+@pytest.mark.core
+def test_deny_beats_ask_beats_allow_and_holds_in_every_mode(agent):
+    rules(agent, deny=["Bash(touch a)"], ask=["Bash(touch b)"], allow=["Bash(touch:*)"])
+    assert refused(agent, "touch a", "touch b", "touch c", "touchy") == [True, True, False, True]
+    assert refused(agent, "touch a", "true && touch a", mode=BYPASS) == [True, True]
+
+
+@pytest.mark.core
+def test_a_chain_is_not_covered_by_its_prefix(agent):
+    victim = agent.write("x", "kept")
+    rules(agent, allow=["Bash(touch:*)"])
+    tails = ["; rm x", "&& rm x", "| rm x", "& rm x", "\nrm x", "$(rm x)", "`rm x`", "> x"]
+    assert refused(agent, *(f"touch a {tail}" for tail in tails)) == [True] * len(tails)
+    assert victim.read_text() == "kept" and refused(agent, "touch a && touch b") == [False]
+
+
+@pytest.mark.core
+def test_a_rule_about_a_path_holds_however_the_path_is_spelled(agent):
+    agent.write("secrets/key", "SECRET")
+    rules(agent, deny=["Read(./secrets/**)"], allow=["Edit(src/**)"])
+    reads = (call("read_file", path=path) for path in ("secrets/key", "src/../secrets/key"))
+    calls = [*reads, write("src/a.py"), write("src/../b.py")]
+    assert refused(agent, *calls) == [True, True, False, True]
+
+
+@pytest.mark.core
+def test_on_a_terminal_the_user_decides(agent, workspace):
+    run = agent.terminal(*(call("bash", command=f"touch {name}") for name in "ab"), mode="default")
+    for answer in "yn":
+        run.screen.expect_exact("Allow")
+        run.type(answer)
+    run.screen.expect(pexpect.EOF)
+    assert run.errors == [False, True]
+    assert (workspace / "a").exists() and not (workspace / "b").exists()
+
+
 @pytest.mark.parametrize(
     ("mode", "made"), [("default", ""), ("acceptEdits", "a"), ("plan", ""), (BYPASS, "ab")]
 )

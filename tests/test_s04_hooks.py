@@ -19,6 +19,37 @@ def hook(agent, event, command, **more):
     agent.write(".hooks.json", {"hooks": {event: [{"command": command, **more}]}})
 
 
+@pytest.mark.core
+def test_hooks_run_around_a_call_and_get_it_on_stdin(agent, workspace):
+    hooks = {
+        "PreToolUse": [{"command": "cat > before"}],
+        "PostToolUse": [{"command": "cat > after"}],
+    }
+    agent.write(".hooks.json", {"hooks": hooks})
+    agent.run(call("bash", command="ls"))
+    before, after = (json.loads((workspace / name).read_text()) for name in ("before", "after"))
+    assert (before["tool_name"], before["tool_input"]) == ("bash", {"command": "ls"})
+    assert "before" in after["tool_response"] and "after" not in after["tool_response"]
+
+
+@pytest.mark.core
+def test_a_hook_that_objects_after_a_call_tells_the_model(agent, workspace):
+    hook(agent, "PostToolUse", "echo lint failed >&2; exit 1")
+    assert "lint failed" in agent.run(TOUCH).results[0].text and (workspace / "ran").exists()
+
+
+@pytest.mark.core
+def test_a_matcher_chooses_the_tools(agent):
+    hook(agent, "PreToolUse", "exit 1", matcher="write_file|edit_file")
+    assert agent.run(TOUCH, call("write_file", path="a", content="")).errors == [False, True]
+
+
+@pytest.mark.core
+def test_a_guard_that_cannot_run_blocks(agent, workspace):
+    hook(agent, "PreToolUse", "./gone.sh")
+    assert agent.run(TOUCH).errors == [True] and not (workspace / "ran").exists()
+
+
 @pytest.mark.inside
 def test_a_signal_just_as_a_hook_starts_ends_it_too(agent):
     hook(agent, "PreToolUse", "sleep 999")
@@ -69,6 +100,7 @@ def test_matchers(agent, matcher, names):
     assert log.read_text().split() == names.split()
 
 
+@pytest.mark.core
 def test_exit_0_is_silent_for_a_tool(agent):
     hook(agent, "PreToolUse", "echo CHATTER; echo CHATTER >&2")
     run = agent.run(TOUCH)
@@ -81,6 +113,7 @@ def test_stdout_becomes_context(agent, event):
     assert "branch is 2" in agent.run().requests[0].text
 
 
+@pytest.mark.core
 def test_exit_1_keeps_the_tool_from_running(agent, workspace):
     hook(agent, "PreToolUse", "echo not on Fridays >&2; exit 1")
     run = agent.run(TOUCH)
@@ -144,6 +177,7 @@ def test_any_other_broken_hook_is_only_a_warning(agent):
     assert len(run.requests) == 1 and "gone.sh" in run.stderr
 
 
+@pytest.mark.core
 def test_a_hook_cannot_overrule_the_permissions(agent):
     hook(agent, "PreToolUse", "exit 0")
     assert agent.run(TOUCH, mode="default").errors == [True]

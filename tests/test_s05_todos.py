@@ -7,7 +7,7 @@ from harness import only_grows
 
 from oneloop.api import call
 
-WORK = call("glob", pattern="*")
+WORK = call("bash", command="true")
 
 
 def items(**statuses):
@@ -23,11 +23,18 @@ def reminded(run):
     return [n for n, request in enumerate(run.requests) if "<reminder>" in request.new_text]
 
 
+@pytest.mark.core
+def test_the_model_and_the_user_both_see_the_list_unasked(agent):
+    run = agent.run(todos(parse="in_progress", document="pending"), mode="default")
+    assert run.errors == [False] and "document" in run.results[0].text and "document" in run.stderr
+
+
 def test_the_list_is_shown_and_needs_no_permission(agent):
     run = agent.run(todos(parse="in_progress", document="pending"), mode="plan")
     assert run.errors == [False] and "parse" in run.stderr and "document" in run.stderr
 
 
+@pytest.mark.core
 def test_each_call_replaces_the_whole_list(agent):
     run = agent.run(todos(parse="pending"), todos(document="pending"), *[WORK] * 5)
     assert "document" in run.requests[-1].new_text and "parse" not in run.requests[-1].new_text
@@ -54,6 +61,7 @@ def test_a_bad_list_is_refused_and_the_old_one_stays(agent, bad):
     assert run.errors[:2] == [False, True] and "parse" in run.requests[-1].new_text
 
 
+@pytest.mark.core
 def test_a_reminder_comes_after_the_results_and_changes_nothing_earlier(agent):
     run = agent.run(todos(parse="pending"), *[WORK] * 11)
     assert reminded(run) == [6, 11]
@@ -62,10 +70,12 @@ def test_a_reminder_comes_after_the_results_and_changes_nothing_earlier(agent):
     assert only_grows(run.requests)
 
 
+@pytest.mark.core
 def test_an_update_puts_the_reminder_off(agent):
     assert not reminded(agent.run(*[todos(parse="pending"), *[WORK] * 4] * 3))
 
 
+@pytest.mark.core
 @pytest.mark.parametrize("first", [WORK, todos(), todos(parse="completed")])
 def test_with_nothing_open_there_is_no_reminder(agent, first):
     assert not reminded(agent.run(first, *[WORK] * 12))

@@ -15,6 +15,25 @@ def delegate(agent, *child_turns, **options):
     return agent.run(DELEGATE, scripts={JOB: child_turns}, **options)
 
 
+@pytest.mark.core
+def test_a_subagent_cannot_start_another(agent):
+    run = delegate(agent, call("task", prompt="deeper"), "I could not.")
+    assert "task" not in run.of(JOB)[0].tools and run.results_of(JOB)[0].is_error
+
+
+@pytest.mark.core
+def test_a_subagent_meets_the_same_rules(agent, workspace):
+    run = delegate(agent, TOUCH, mode="default")
+    assert run.results_of(JOB)[0].is_error and not (workspace / "ran").exists()
+
+
+@pytest.mark.core
+def test_a_subagent_that_never_answers_is_an_error_result(agent):
+    run = agent.run(DELEGATE, scripts={JOB: itertools.repeat(call("bash", command="true"))})
+    assert len(run.of(JOB)) == 30 and run.errors == [True]
+
+
+@pytest.mark.core
 def test_the_parent_gets_only_the_final_text(agent):
     agent.write("hay.txt", "STRAW " * 1000)
     run = delegate(agent, say("Looking.") + call("read_file", path="hay.txt"), "In the barn.")
@@ -22,6 +41,7 @@ def test_the_parent_gets_only_the_final_text(agent):
     assert run.results[0].text == "In the barn." and "STRAW" not in run.requests[1].text
 
 
+@pytest.mark.core
 def test_each_child_starts_fresh(agent):
     run = agent.run(DELEGATE, DELEGATE, task="PRIVATE", scripts={JOB: ["One.", "Two."]})
     assert [request.text for request in run.of(JOB)] == [JOB, JOB]

@@ -38,6 +38,26 @@ def rewrites(run):
     return [new for old, new in itertools.pairwise(run.requests) if not only_grows([old, new])]
 
 
+@pytest.mark.core
+def test_old_results_go_in_batches_and_the_newest_three_stay(agent):
+    run = agent.run(*map(output, range(30)), summary=[SUMMARY], **SMALL)
+    assert 1 <= len(rewrites(run)) <= 5 and not run.of("summary")
+    *cleared, one, two, three = results_in(rewrites(run)[0])
+    assert all(text.startswith("RESULT-") for text in (one, two, three))
+    assert cleared and not any("RESULT-" in text for text in cleared)
+
+
+@pytest.mark.core
+def test_when_clearing_is_not_enough_a_summary_stands_for_the_middle(agent):
+    rounds = [say(f"THOUGHT-{n}-" + "x" * 4000) + output(n, 1) for n in range(14)]
+    run = agent.run(*rounds, task="THE WISH", summary=[SUMMARY], **SMALL)
+    assert "THOUGHT-0-" in run.of("summary")[0].text
+    after = next(request for request in run.requests if SUMMARY in request.text)
+    newest = run.requests.index(after) - 1
+    assert "THE WISH" in after.text and "THOUGHT-0-" not in after.text
+    assert f"THOUGHT-{newest}-" in after.text and after.results[0].text == f"RESULT-{newest}-0"
+
+
 def test_an_oversized_result_is_saved_whole_and_out_of_git(agent):
     agent.make_repository()
     text = agent.run(call("bash", command="seq 200000")).results[0].text
@@ -50,6 +70,7 @@ def test_a_limit_with_a_thousands_point_is_refused(agent):
     assert "whole" in agent.run(env={"AGENT_COMPACT_TOKENS": "80.000"}, status=1).stderr
 
 
+@pytest.mark.core
 def test_a_short_conversation_is_left_alone_and_cached(agent):
     run = agent.run(*map(output, range(10)))
     assert only_grows(run.requests) and run.requests[-1].usage["cache_read_input_tokens"] > 4000

@@ -29,6 +29,29 @@ def commit_in(agent, tree):
     return agent.git("rev-parse", "HEAD", folder=tree)
 
 
+@pytest.mark.core
+def test_a_claim_moves_the_agent_into_the_worktree_until_the_task_is_done(agent, workspace, tree):
+    where = call("bash", command="pwd")
+    run = agent.run(CREATE + claim("task_a"), WRITE + where, complete("task_a") + where)
+    assert [run.results[n].text.strip() for n in (3, 5)] == [str(tree), str(workspace)]
+    assert (tree / "new.txt").exists() and not (workspace / "new.txt").exists()
+
+
+@pytest.mark.core
+def test_a_subagent_works_in_the_same_worktree(agent, tree):
+    agent.run(CREATE + claim("task_a"), call("task", prompt="JOB"), scripts={"JOB": [WRITE]})
+    assert (tree / "new.txt").exists()
+
+
+@pytest.mark.core
+def test_a_worktree_that_cannot_be_made_binds_nothing(agent, tree):
+    agent.git("branch", "wt/fix")
+    outside = call("create_worktree", name="../x", task_id="task_a")
+    assert agent.run(CREATE, outside).errors == [True, True]
+    assert not agent.task("task_a").get("worktree")
+
+
+@pytest.mark.core
 def test_a_worktree_is_a_real_branch_bound_on_disk(agent, tree):
     assert agent.run(CREATE, mode="default").errors == [False]
     assert agent.git("branch", "--show-current", folder=tree) == "wt/fix"

@@ -34,6 +34,21 @@ def ticks(run):
     return sum(request.new_text.count("[Scheduled] TICK") for request in run.requests)
 
 
+@pytest.mark.core
+def test_a_later_process_serves_a_schedule_again_and_again(agent):
+    assert agent.run(schedule("* * * * * *")).errors == [False]
+    run = agent.start(task=None, args=["--serve"])
+    run.wait_for_requests(2)
+    run.finish(signal.SIGTERM)
+    assert [request.new_text for request in run.requests[:2]] == ["[Scheduled] TICK"] * 2
+
+
+@pytest.mark.core
+def test_a_schedule_needs_permission_and_a_time_that_exists(agent):
+    assert agent.run(schedule(YEARLY), mode="default").errors == [True]
+    assert agent.run(schedule("often"), schedule("0 0 30 2 *")).errors == [True, True]
+
+
 def test_a_schedule_outlives_the_process_and_can_be_cancelled(agent):
     job_id = re.search(r"cron_\w+", agent.run(schedule(YEARLY)).results[0].text)[0]
     cancel = call("cancel_cron", job_id=job_id)

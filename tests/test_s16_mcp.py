@@ -18,6 +18,7 @@ from oneloop.course import find_lesson
 
 UNITS = find_lesson("s16").folder / "units_server.py"
 AWKWARD = Path(__file__).parent / "servers" / "awkward.py"
+STRICT = Path(__file__).parent / "servers" / "strict.py"
 
 
 def python(*args, **more):
@@ -33,6 +34,25 @@ def odd(agent):
     configure(agent, odd=python(AWKWARD))
 
 
+@pytest.mark.core
+def test_a_servers_tools_are_offered_and_pass_the_same_gate(agent):
+    configure(agent, one=python(STRICT), two=python(STRICT))
+    agent.write(".claude/settings.json", {"permissions": {"allow": ["mcp__one"]}})
+    calls = (call(f"mcp__{server}__shout", text="hi") for server in ("one", "two"))
+    run = agent.run(*calls, mode="default")
+    (offered,) = [t for t in run.requests[0].body["tools"] if t["name"] == "mcp__one__shout"]
+    assert offered["description"] == "Shout." and offered["input_schema"]["required"] == ["text"]
+    assert run.errors == [False, True] and run.results[0].text == "HI"
+
+
+@pytest.mark.core
+@pytest.mark.parametrize("text", ["refuse", "die"])
+def test_a_server_that_refuses_or_dies_is_an_error_result(agent, text):
+    configure(agent, one=python(STRICT))
+    assert agent.run(call("mcp__one__shout", text=text)).errors == [True]
+
+
+@pytest.mark.core
 def test_our_server_answers_and_its_error_flag_is_kept(agent):
     configure(agent, units=python(UNITS))
     asks = (call("mcp__units__convert", value=2, source=unit, target="m") for unit in ("km", "ell"))
@@ -41,6 +61,7 @@ def test_our_server_answers_and_its_error_flag_is_kept(agent):
     assert "ell" in run.results[1].text
 
 
+@pytest.mark.core
 @pytest.mark.slow
 def test_a_server_that_we_did_not_write(agent):
     configure(agent, time=python("-m", "mcp_server_time"))

@@ -1,4 +1,4 @@
-"""The rules that hold for every lesson."""
+"""The rules that hold for every lesson's code.py, and for running its tests."""
 
 import ast
 import difflib
@@ -6,7 +6,6 @@ import itertools
 import re
 import subprocess
 import sys
-import textwrap
 import threading
 import tomllib
 
@@ -15,7 +14,6 @@ from harness import AgentRunner
 
 from oneloop.api import call
 from oneloop.course import ROOT, lessons
-from oneloop.demo import run_demo
 
 every_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda each: each.id)
 # A real cold start takes seconds, so the lessons between the first and the last wait for CI.
@@ -90,41 +88,6 @@ def test_there_is_one_short_loop_with_its_write_back(lesson):
     (loop,) = [each for each in functions(lesson) if each.name == "agent_loop"]
     assert "# the write-back" in ast.get_source_segment(source(lesson), loop)
     assert [each.name for each in functions(lesson) if each.end_lineno - each.lineno >= 30] == []
-
-
-@pytest.mark.slow
-@every_lesson
-def test_its_demo_passes(lesson, capsys):
-    assert run_demo(lesson, live=False) == 0, capsys.readouterr().out
-
-
-def is_excerpt(block, text):
-    """Whole lines, in order, at any one indentation. A line of `...` stands for lines left out."""
-    position = 0
-    for piece in re.split(r"(?m)^ *\.\.\.\n", block):
-        forms = (textwrap.indent(piece.strip("\n"), " " * depth) for depth in range(0, 17, 4))
-        places = [at for form in forms if (at := text.find(f"\n{form}\n", position)) >= 0]
-        if piece.strip() and not places:
-            return False
-        position = min(places) + 1 if piece.strip() else position
-    return True
-
-
-def test_a_changed_line_is_not_an_excerpt():
-    text = "\ndef f():\n    a = 1\n    b = 2\n    return a\n"
-    assert is_excerpt("a = 1\n...\nreturn a\n", text)
-    assert not is_excerpt("a = 2\n", text) and not is_excerpt("return a\n...\na = 1\n", text)
-
-
-@every_lesson
-def test_every_python_block_in_the_text_is_an_excerpt(lesson):
-    """From the lesson's own files, or from the lesson that a `<!-- from sNN -->` line names."""
-    readme = (lesson.folder / "README.md").read_text(encoding="utf-8")
-    blocks = re.findall(r"(?ms)^(?:<!-- from (s\d\d) -->\n+)?```python[^\n]*\n(.*?)^```", readme)
-    assert blocks
-    for origin, block in blocks:
-        files = ROOT.glob(f"{origin or lesson.id}_*/*.py")
-        assert any(is_excerpt(block, "\n" + file.read_text("utf-8")) for file in files), block
 
 
 @every_lesson

@@ -9,6 +9,7 @@ from oneloop.exercises import KINDS, find_exercise
 from oneloop.exercises import runner as checks
 
 TIMEOUT = 150  # longer than the harness waits, and enough for a busy machine
+SKELETONS = ("s01 write", "s01 build")  # with no lesson before them to start from
 each_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda lesson: lesson.id)
 each_kind = pytest.mark.parametrize("kind", KINDS)
 
@@ -39,7 +40,7 @@ def test_the_exercise_is_well_formed(lesson, kind):
     assert exercise.title and exercise.task and exercise.why and 2 <= len(exercise.hints) <= 3
     assert exercise.starter() != exercise.solution()
     assert bool(exercise.solution_edits) == (kind == "extend")
-    assert bool(exercise.starter_edits) == (kind == "fix" or exercise.name == "s01 build")
+    assert bool(exercise.starter_edits) == (kind == "fix" or exercise.name in SKELETONS)
     compile(exercise.solution() if kind == "extend" else exercise.starter(), kind, "exec")
     if kind == "extend":
         assert not exercise.fails and "\ndef test_" in checks.extension_tests(lesson).read_text()
@@ -50,7 +51,7 @@ def test_the_exercise_is_well_formed(lesson, kind):
 @each_lesson
 def test_the_lesson_names_its_exercises(lesson):
     section = re.split(r"^## Exercises$", lesson.readme.read_text(), flags=re.MULTILINE)[1]
-    assert f"oneloop exercise {lesson.id}" in section
+    assert f"oneloop exercise {lesson.id} write" in section
 
 
 @each_kind
@@ -63,9 +64,10 @@ def test_the_starter_fails(lesson, kind, check):
     assert "failed" in statuses and "stuck" not in statuses, outcomes
 
 
+@pytest.mark.parametrize("kind", ["write", "extend"])
 @each_lesson
-def test_the_extension_passes_its_own_tests_and_the_lessons(lesson, check):
-    exercise = find_exercise(lesson, "extend")
+def test_the_solution_passes(lesson, kind, check):
+    exercise = find_exercise(lesson, kind)
     outcomes = check(exercise, exercise.solution())
     assert checks.succeeded(outcomes), report(outcomes)
 

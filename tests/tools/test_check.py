@@ -81,9 +81,9 @@ def test_a_learner_sees_the_failure_mends_it_and_is_done(course, work):
     assert "fix started" in oneloop(course, "list")
     work.write_text(FIX.solution(), encoding="utf-8-sig", newline="\r\n")
     assert "s01 fix is done" in oneloop(course, "check", "1")
-    assert "1 of 3 passed" in oneloop(course, "list")
+    assert "1 of 4 passed" in oneloop(course, "list")
     work.write_text(FIX.starter())
-    assert "0 of 3 passed" in oneloop(course, "list")
+    assert "0 of 4 passed" in oneloop(course, "list")
 
 
 def test_a_fix_explains_the_test_of_its_symptom_before_an_earlier_failure(course, work):
@@ -169,7 +169,7 @@ def test_watch_checks_again_after_a_save(course, work):
 @pytest.mark.parametrize(
     ("arguments", "named"),
     [
-        (["check"], "oneloop exercise s01 build"),
+        (["check"], "oneloop exercise s01 write"),
         (["check", "s01", "fix"], "oneloop exercise s01 fix"),
         (["exercise", "s01", "mend"], "build, fix, extend"),
         (["check", "s01", "--agent", "no-such-program x"], "no-such-program"),

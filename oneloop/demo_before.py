@@ -1,0 +1,38 @@
+"""`oneloop demo --before` in one screen: only the round trips that have a note, or that fail."""
+
+from oneloop.course import Lesson
+from oneloop.demo_print import BOLD, DIM, MAGENTA, RED, YELLOW, Printer, lines_of
+from oneloop.demo_record import Ended, Event, Exchange, Recording, Started
+
+
+class BeforePrinter(Printer):
+    def __init__(self, earlier: Lesson, lesson: Lesson, failure: str) -> None:
+        super().__init__(earlier)
+        self._cure = lesson
+        self._failure = failure
+
+    def scripted_opening(self) -> None:
+        title = f"{self.lesson.id} meets the problem of {self._cure.id}."
+        print(self.paint(title, BOLD), self.paint("The model is scripted; the agent is real.", DIM))
+
+    def event(self, event: Event) -> None:
+        match event:
+            case Started():
+                self._command(event.arguments)
+            case Exchange() if event.note or event.error:
+                self._exchange(event)
+            case Ended() if event.status:
+                self.prose(
+                    "exit", f"{event.status}: {''.join(lines_of(event.stderr)[-1:])}", 2, RED
+                )
+            case Ended():
+                self.prose("answer", event.stdout, 3, MAGENTA)
+
+    def ending(self, recording: Recording) -> None:
+        if not recording.problems:
+            self.paragraph(f"What went wrong: {self._failure}", YELLOW)
+            print(f"To see it go right: oneloop demo {self._cure.words}")
+            return
+        self.paragraph("The failure that this demo expects did not happen.", RED)
+        for problem in recording.problems:
+            self.prose("", problem, 10, RED)
