@@ -1,28 +1,136 @@
 title: Make it fit for daily work
 task: |
-  Start from s16. This step is several small projects, so take one group at a time. The pages
-  "Daily use" and "Claude Code's files" give the formats, and the tests give the exact words. They
-  require:
+  Start from s16's `code.py`. This step is several small projects, so take one group at a time, in
+  the order of the lesson's four chapters. The tests require all that follows.
 
-  - **Streaming.** Every request streams. A stream that breaks is retried, and its partial reply
-    is neither stored nor run.
-  - **Headless runs.** `-p` adds stdin to the task, as plain text. `--output-format json` prints
-    one result object, also after a failure, and `stream-json` prints one event a line. `--model`,
-    `--max-turns`, `--allowedTools`, `--disallowedTools` and `--append-system-prompt` work as in
-    Claude Code.
-  - **Cost.** One meter counts every agent's tokens, cached ones at their own prices.
-    `--max-budget-usd` stops them all. An unknown price is null, not zero, and cannot be budgeted.
-  - **Commands.** `/help`, `/context`, `/cost`, `/tasks`, `/mcp` and `/exit` cost no request.
-    `/mode` and `/model` do not rewrite the history. `/clear`, `/resume` and `/compact` work,
-    `!command` runs in the shell, and `@file` attaches a file that the rules let the agent read.
-  - **Claude Code's files.** Hooks in the settings get its names and follow its exit statuses and
-    JSON decisions. Helpers come from `.claude/agents/`, and commands from `.claude/commands/` and
-    from skills, also under `~/.claude/`. What is not supported is named once.
-  - **The terminal.** It shows Markdown, diffs and a spinner, and hostile text stays text. The
-    prompt has history and completion. Keys typed before a question do not answer it, and a
-    folder's hooks, servers and allow rules wait for the user's trust.
-  - **The rest.** `read_file` shows an image, and plainly read-only commands need no question. The
-    first request is at most 12,000 characters.
+  **Streaming**
+
+  - Every request streams. A stream can bring an `overloaded_error` event, close with no stop
+    reason, be cut short or be empty. Each is retried, and its partial reply is not stored, run or
+    written to a piped stdout.
+  - The body of the first request is at most 12,000 characters of JSON.
+
+  **Cost**
+
+  - One meter counts every agent's tokens. For a million tokens, `claude-sonnet-5-6` costs $2 in and
+    $10 out, and `claude-opus-5-6` $4 and $20. A cache write costs 1.25 times the price in, and a
+    read 0.05 times. Dollars are shown with four decimals, as in `$0.0123`.
+  - `--max-budget-usd` is checked before each round of the lead, a subagent or a teammate, and ends
+    the run with status 1. For a model with no price, the cost is `null`, and a run with a budget
+    exits 1 before any request.
+
+  **The terminal** (stdin and stdout are both one)
+
+  - Before each `>` prompt comes a status line, such as
+    `claude-sonnet-5-6 | acceptEdits | context 2% | $0.0123`. Use `prompt_toolkit`: a pasted text of
+    several lines is one prompt, `/hel` offers `/help` and `@src/un` offers `@src/unique.py`, Tab
+    takes the offer, and Ctrl-R finds the prompts of earlier processes.
+  - Ctrl-C clears the line. Twice in a row, it exits with 130.
+  - A spinner of Braille dots turns while the model thinks. The lead's words are shown, those before
+    a call too, as Markdown: `**strong**` is bold (`ESC[1m`). `[/bold]`, `<script>` and `<div>` stay
+    as text, in a checklist too, and the model's escape sequences never reach the terminal.
+  - An edit that needs no question shows its diff, with `-` lines red (`ESC[31m`) and `+` lines
+    green (`ESC[32m`). With `NO_COLOR`, nothing has a colour.
+  - Keys that were typed before an `Allow` question do not answer it.
+
+  **Commands**, which print on stdout and also work from a pipe
+
+  - These make no request. `/help` mentions `/compact` and `Alt-Enter`, `/context` says
+    `system prompt`, `/cost` shows the dollars, `/tasks` shows task ids, `/mcp` says `MCP` when
+    there are no servers, and `/exit` leaves with 0. An unknown `/name` is named on stderr, and the
+    conversation goes on. `/usr/bin/env fails` is a prompt.
+  - `/mode plan` changes the mode, and appends text that names it. A bad mode does not end the
+    conversation. `/model haiku` switches to `claude-haiku-5-5`. Neither rewrites the history.
+  - `/clear` starts an empty history, with no checklist. `/resume` lists each saved conversation as
+    its id, two spaces and its first prompt. `/resume ID` goes on with one, and a bad id changes
+    nothing. `/compact` summarises now. A backslash at the end of a line does not join it to the
+    next.
+  - `!command` runs with no question. Its output is printed, and goes with the next prompt.
+  - `@path` in a prompt or a task attaches that file, even with a comma after it. A path that does
+    not exist, or that the rules would ask about, such as `.env`, attaches nothing.
+
+  **Claude Code's hooks**, from the two settings files and `~/.claude/settings.json`
+
+  - The form is
+    `{"hooks": {EVENT: [{"matcher": ..., "hooks": [{"type": "command", "command": ..., "timeout": SECONDS}]}]}}`.
+    Only `command` is required in a hook, a group may have other keys, and a blank settings file is
+    fine. An event's hooks run side by side, and `.hooks.json` still works.
+  - A hook gets `CLAUDE_PROJECT_DIR` and no `HOOK_` variable. Its JSON has `hook_event_name` and a
+    `transcript_path` that exists. In it and in matchers, tools are `Bash`, `Write`, `Edit` and so
+    on. An edit's input is exactly an absolute `file_path`, `old_string` and `new_string`. `Bash`
+    has its `timeout` in milliseconds, and its output in `tool_response.stdout`.
+  - Exit 2 blocks, with stderr as the reason. So does the JSON
+    `{"decision": "block", "reason": ...}`. Exit 1, a missing program, a timeout and broken JSON
+    block nothing.
+  - In `hookSpecificOutput`, `permissionDecision` is `deny` (with `permissionDecisionReason`), `ask`
+    or `allow`, strongest first. `deny` holds in every mode, and `ask` beats an allow rule. `allow`
+    saves a question, but not against an ask rule, a deny rule or plan mode. `updatedInput`, in
+    Claude Code's names, is what the rules judge and what runs.
+  - `additionalContext`, also in there, and the plain stdout of `SessionStart` reach the model. A
+    task that `UserPromptSubmit` blocks exits 1 with no request.
+  - `Stop` and `SubagentStop` send the agent back to work, and then get `"stop_hook_active": true`.
+    `{"continue": false}` ends this turn only, before another request, and shows `stopReason` on
+    stderr. A one-task run then exits 1.
+  - A failed call fires `PostToolUseFailure`, with `error`. `/compact` fires `PreCompact` with
+    `trigger` `manual`, and then `SessionStart` with `source` `compact`. `SessionEnd` comes last.
+  - Ctrl-C ends a running hook, its call does not run, and the conversation goes on.
+
+  **Claude Code's other files**, in `.claude/` and in `~/.claude/`
+
+  - `agents/*.md` define subagents, and the project's wins. The lead's system prompt lists
+    `NAME: DESCRIPTION`. `task` gains `agent`: empty is the plain subagent, and an unknown name is
+    an error. The body joins its system prompt, and `tools`, `disallowedTools` (as in
+    `Read, Grep, Glob`) and `model` are obeyed. The rule `Agent(NAME)` covers that one only.
+  - `/NAME`, typed or as the task, sends the body of `commands/NAME.md`, which may have front
+    matter, a byte order mark and CRLF. `$ARGUMENTS` is the rest of the line. `$0` and
+    `$ARGUMENTS[0]` are its first word, where double quotes group words. Fill them in one pass, and
+    leave a number that has no word. If nothing was filled, append a blank line and `ARGUMENTS: `
+    with the text.
+  - A skill is a command too, even with `disable-model-invocation`. It wins over a command file, and
+    the user's wins over the project's.
+  - The user's allow rules count. So do `~/.claude/CLAUDE.md` with imports such as `@~/more.md`,
+    `CLAUDE.local.md`, and a `CLAUDE.md` in a parent folder.
+  - `disableAllHooks` and `disabledMcpjsonServers` are obeyed, from any settings file.
+  - What is not supported is named on stderr exactly once, even after `/clear`: a key such as
+    `statusLine`, an event such as `Notification`, a hook type such as `prompt`, a subagent's field
+    such as `isolation`, and `.claude/rules`. An empty command gives `Stop hooks with no command`.
+
+  **Trust**
+
+  - On a terminal, list the commands of the folder's hooks, from both files, and ask a question with
+    the words `trust this folder`. Without a `y`, its hooks, MCP servers, allow rules and
+    `defaultMode` are not used.
+  - A yes is kept in a folder named `trusted` somewhere under the home folder. A changed hook, or a
+    copy of the folder, asks again. Off a terminal, the folder is trusted.
+
+  **Headless runs**
+
+  - `-p` sends the task, a blank line and then stdin, in which `/`, `!` and `@` mean nothing. Either
+    part is enough alone, and with neither it exits 1.
+  - `--output-format json` prints only one object: `type` (`result`), `subtype` (`success`),
+    `is_error`, `result`, a `session_id` for `--resume`, `num_turns` (the lead's rounds),
+    `stop_reason`, `duration_ms`, `duration_api_ms`, `total_cost_usd`, `usage` (just the API's four
+    token counts, summed) and `permission_denials` (each just `tool_name`, `tool_use_id` and
+    `tool_input`, in Claude Code's names).
+  - After a failure, even a missing key, it has `errors` in place of `result`, and the status is 1.
+    The subtype is `error_max_turns`, `error_max_budget_usd` or `error_during_execution`.
+  - `stream-json` prints a line each, with a `type` and the `session_id`: `system` with subtype
+    `init`, the lead's `assistant` replies and `user` tool results, each under `message`, and the
+    `result`.
+  - `--max-turns N` allows N requests. A limit of `0` or `nan` exits 2. `--model` also takes
+    `sonnet`, `opus` and `haiku`. `--append-system-prompt` and `--dangerously-skip-permissions` do
+    what they say, and `--verbose` is accepted.
+  - `--allowedTools` and `--disallowedTools` take several rules, also in one argument, split at
+    commas and spaces outside parentheses, which may nest. A last argument that does not look like
+    rules is the task: `Read the file` is a task, and `WebSearch` is a rule.
+
+  **The rest**
+
+  - `read_file` on an image, such as `shot.PNG`, gives a text block and then an image block. An
+    image of 4 MB is an error.
+  - `ls -la src`, `pwd` and `git status --short` need no question, even in plan mode or chained with
+    an allowed command, but a deny rule beats them. `ls ..`, `ls /etc`, `ls ~`, `ls > x`,
+    `git -c a=b status` and `cat x` are not free.
 hints:
   - >-
     Which of these need a change to `agent_loop`? For each of the others, which function
