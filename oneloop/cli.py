@@ -75,6 +75,12 @@ def demo_command(args: argparse.Namespace) -> int:
     return run_demo(_in_chain(args.lesson, args), args.live)
 
 
+def play_command(args: argparse.Namespace) -> int:
+    from oneloop.play.command import main
+
+    return main(args.arguments)
+
+
 def run_command(args: argparse.Namespace) -> int:
     from oneloop.playground import run_lesson
 
@@ -189,6 +195,7 @@ def build_parser() -> argparse.ArgumentParser:
     how = demo.add_mutually_exclusive_group()
     how.add_argument("--live", action="store_true", help="use the model in .env instead")
     how.add_argument("--before", action="store_true", help="watch the previous lesson's agent fail")
+    add("play", play_command, "run a lesson with yourself as the model; needs no key")
     run = add("run", run_command, "run a lesson with a real model, in a sample project")
     run.add_argument("lesson", help="such as s03 or 3")
     run.add_argument("arguments", nargs=argparse.REMAINDER, help="[--minimal], the task and flags")
@@ -212,7 +219,7 @@ def build_parser() -> argparse.ArgumentParser:
 
 def parse(parser: argparse.ArgumentParser, argv: list[str]) -> argparse.Namespace:
     """What is meant for another program stays away from argparse, which takes --help and `--`."""
-    ours = {"agent": 1, "ship": 1, "run": 2}.get(argv[0] if argv else "", len(argv))
+    ours = {"agent": 1, "ship": 1, "play": 1, "run": 2}.get(argv[0] if argv else "", len(argv))
     args = parser.parse_args(argv[:ours])
     args.arguments = argv[ours:]
     return args

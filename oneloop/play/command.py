@@ -1,0 +1,137 @@
+"""The command line of `oneloop play`, and a play from its opening to its end."""
+
+import argparse
+import signal
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from oneloop.api.scriptfile import RunSpec, ScriptFile, load
+from oneloop.course import Lesson, find_lesson
+from oneloop.demo_print import RED, visible
+from oneloop.demo_workspace import STATE_FOLDERS, Scratch, arguments, snapshot
+from oneloop.play.desk import Desk
+from oneloop.play.inputs import Mistake
+from oneloop.play.keyboard import ask_for_task
+from oneloop.play.piped import PipedPlay
+from oneloop.play.project import changes_since, launch, prepare
+from oneloop.play.script import PipedScript
+from oneloop.play.typed import play_typed
+from oneloop.play.view import View
+
+USAGE = """oneloop play LESSON ["task"] [--minimal] [--file PATH] [--folder DIR]
+                    [--env NAME=VALUE]... [-- AGENT FLAGS]"""
+
+
+def _setting(text: str) -> tuple[str, str]:
+    name, equals, value = text.partition("=")
+    if not name or not equals:
+        raise argparse.ArgumentTypeError(f"{text!r} is not NAME=VALUE")
+    if name.startswith("ANTHROPIC_"):
+        raise argparse.ArgumentTypeError(f"{name} cannot be set, as you are the model")
+    return name, value
+
+
+def parse(words: list[str]) -> argparse.Namespace:
+    about = "Run a lesson's agent with yourself as its model. It needs no key."
+    parser = argparse.ArgumentParser(prog="oneloop play", usage=USAGE, description=about)
+    add = parser.add_argument
+    add("lesson", help="such as s03 or 3")
+    add("task", nargs="?", help="default: you type it; with piped lines, the demo's")
+    add("--minimal", action="store_true", help="use minimal.py, and not code.py")
+    add("--file", type=Path, metavar="PATH", help="play this agent in the lesson's project")
+    add("--folder", type=Path, metavar="DIR", help="work here, and keep it; filled if it is empty")
+    add(
+        "--env", type=_setting, action="append", metavar="NAME=VALUE", help="set this for the agent"
+    )
+    end = words.index("--") if "--" in words else len(words)
+    options, unknown = parser.parse_known_intermixed_args(words[:end])
+    if unknown:
+        parser.error(
+            f"cannot place {unknown[0]!r}. Put a task in quotes, and the agent's flags after --"
+        )
+    if options.task is not None and not options.task.strip():
+        parser.error("the task is empty")
+    options.flags = words[end + 1 :]
+    return options
+
+
+def main(words: list[str]) -> int:
+    options = parse(words)
+    lesson = find_lesson(options.lesson, minimal=options.minimal)
+    demo = load(lesson.demo)
+    view = View(lesson)
+    try:
+        with _signals_unwind(), tempfile.TemporaryDirectory(prefix="oneloop-play-") as temporary:
+            script = None if sys.stdin.isatty() else _read_script()
+            scratch = prepare(Path(temporary).resolve(), lesson, demo, options.file, options.folder)
+            return _play(options, demo, scratch, view, script)
+    except Mistake as mistake:
+        sys.stdout.flush()
+        print(f"oneloop play: {visible(str(mistake))}", file=sys.stderr)
+        return 2
+
+
+def _read_script() -> PipedScript:
+    try:
+        return PipedScript(sys.stdin.buffer.read().decode("utf-8-sig"))
+    except UnicodeDecodeError:
+        raise Mistake("The piped lines are not UTF-8 text.") from None
+
+
+def _play(
+    options: argparse.Namespace,
+    demo: ScriptFile,
+    scratch: Scratch,
+    view: View,
+    script: PipedScript | None,
+) -> int:
+    lesson = view.lesson
+    before = snapshot(scratch.workspace)
+    program = str(options.file or f"{lesson.folder.name}/{lesson.code.name}")
+    files = sorted(path for path in before if not path.startswith(STATE_FOLDERS))
+    view.opening(program, files, options.folder, typed=script is None)
+    run = RunSpec(task=_task(options, lesson, demo, view, script is None), args=options.flags)
+    settings = demo.env | demo.every_run[0].env | dict(options.env or [])
+    try:
+        with Desk(demo.context_limit) as desk:
+            agent = launch(scratch, arguments(run), desk.url, settings)
+            if script is None:
+                status = play_typed(desk, view, agent)
+            else:
+                status = PipedPlay(desk, view, script).run(agent)
+    except KeyboardInterrupt:
+        view.changes(changes_since(before, scratch.workspace))
+        return 130
+    if status and status < 0:  # ended by a signal, which a shell would report so
+        status = 128 - status
+    if status:
+        view.paragraph(f"The agent's exit status was {status}.", RED)
+    view.changes(changes_since(before, scratch.workspace))
+    return status or 0
+
+
+def _task(
+    options: argparse.Namespace, lesson: Lesson, demo: ScriptFile, view: View, typed: bool
+) -> str | None:
+    """The task for the agent's command line. With none, the agent asks for prompts itself."""
+    given: str | None = options.task
+    if given or "--serve" in options.flags:
+        return given
+    usual = demo.every_run[0].task
+    if not typed:
+        return usual
+    needs_one = (options.minimal or options.file) and lesson.number < 17
+    return ask_for_task(view, usual or "Look around.") if needs_one else None
+
+
+@contextmanager
+def _signals_unwind() -> Iterator[None]:
+    """A kill or a closed window acts like Ctrl-C, so that the agent and its folder go too."""
+    with ExitStack() as restore:
+        for number in (signal.SIGTERM, signal.SIGHUP):
+            usual = signal.signal(number, signal.default_int_handler)
+            restore.callback(signal.signal, number, usual)
+        yield

@@ -1,0 +1,115 @@
+"""The scripted API, with each request kept waiting until a person has answered it."""
+
+import queue
+import socket
+import threading
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+from oneloop.api import Request, ScriptedAPI, Turn, drop
+from oneloop.api.cache import PromptCache
+from oneloop.api.prompt import Json, parts_of
+from oneloop.api.transport import Listener
+from oneloop.isolation import KEY
+from oneloop.play.lanes import Lanes
+
+HEARTBEAT_SECONDS = 30.0
+_this_thread = threading.local()
+
+
+@dataclass(eq=False)
+class Question:
+    """A request that waits for the model."""
+
+    request: Request
+    cached_tokens: int
+    reply: queue.SimpleQueue[Turn] = field(default_factory=queue.SimpleQueue)
+
+    @property
+    def lane(self) -> str:
+        return self.request.conversation
+
+    @property
+    def tools(self) -> list[Json]:
+        return list(self.request.body.get("tools", []))
+
+
+class _Listener(Listener):
+    def finish_request(self, request: Any, client_address: Any) -> None:
+        _this_thread.connection = request
+        super().finish_request(request, client_address)
+
+
+class _Cache(PromptCache):
+    """Nothing expires, as a person thinks for longer than a model does."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.clock = lambda: 0.0
+
+    def would_read(self, request: Request) -> int:
+        trial = _Cache()
+        with self._lock:
+            trial._entries = dict(self._entries)
+        usage = trial.account(request.body, parts_of(request.body), request.model)
+        return int(usage["cache_read_input_tokens"])
+
+
+class Desk(ScriptedAPI):
+    """`waiting` holds the open questions, oldest first. `refused` holds what broke a rule."""
+
+    cache: _Cache
+
+    def __init__(self, context_limit: int) -> None:
+        super().__init__(
+            context_limit=context_limit, key=KEY, faults=self._ask, on_request=self._answered
+        )
+        self.cache = _Cache()
+        self.waiting: list[Question] = []
+        self.refused: list[Request] = []
+        self._asked: set[Request] = set()
+        self._lanes = Lanes()
+        self._closed = False
+
+    def __enter__(self) -> Self:
+        self._listener = _Listener(self._serve, self.port)
+        self.port = self._listener.port
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._closed = True
+        for question in list(self.waiting):
+            self.answer(question, drop())
+        super().__exit__()
+
+    def answer(self, question: Question, reply: Turn) -> None:
+        with self._lock:
+            self._lanes.note(reply)
+            question.reply.put(reply)
+            self.waiting.remove(question)
+
+    def _ask(self, request: Request) -> Turn:
+        question = Question(request, self.cache.would_read(request))
+        with self._lock:
+            if self._closed:
+                return drop()
+            request.conversation = self._lanes.name(request)
+            self._asked.add(request)
+            self.waiting.append(question)
+        while True:
+            try:
+                return question.reply.get(timeout=HEARTBEAT_SECONDS)
+            except queue.Empty:
+                _keep_alive(_this_thread.connection)
+
+    def _answered(self, request: Request) -> None:
+        if request not in self._asked:
+            self.refused.append(request)
+
+
+def _keep_alive(connection: socket.socket) -> None:
+    """An HTTP client skips an interim response, and starts its read timeout again."""
+    with suppress(OSError):
+        connection.sendall(b"HTTP/1.1 100 Continue\r\n\r\n")

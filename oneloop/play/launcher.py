@@ -1,0 +1,43 @@
+"""Runs an agent's file on a pseudo-terminal, and marks in its output each wait for the user.
+
+Nothing outside a process can tell that it waits for a line, and `play` must know whose turn it is.
+This file is run by its path, and imports nothing of the course.
+"""
+
+import builtins
+import fcntl
+import os
+import runpy
+import sys
+import termios
+from collections.abc import Callable
+from typing import Any
+
+ASKING = b"\x1b_oneloop asking\x1b\\"
+ANSWERED = b"\x1b_oneloop answered\x1b\\"
+
+
+def marked(read: Callable[..., str]) -> Callable[..., str]:
+    def ask(*arguments: Any) -> str:
+        termios.tcflush(0, termios.TCIFLUSH)  # what was typed before a question cannot answer it
+        os.write(1, ASKING)
+        try:
+            return read(*arguments)
+        finally:
+            os.write(1, ANSWERED)
+
+    return ask
+
+
+def main() -> None:
+    fcntl.ioctl(0, termios.TIOCSCTTY, 0)
+    plain_input = builtins.input
+    builtins.input = marked(lambda prompt="": plain_input(prompt or "user> "))
+    sys.stdin.readline = marked(sys.stdin.readline)  # type: ignore[method-assign]
+    del sys.argv[0]
+    sys.path.insert(0, os.path.dirname(sys.argv[0]))
+    runpy.run_path(sys.argv[0], run_name="__main__")
+
+
+if __name__ == "__main__":
+    main()

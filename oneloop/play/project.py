@@ -1,0 +1,55 @@
+"""The folder that the agent works in, and how the agent is started there."""
+
+import shutil
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from oneloop.api.scriptfile import ScriptFile
+from oneloop.course import CourseError, Lesson
+from oneloop.demo_workspace import Change, Scratch, Snapshot, changes, snapshot
+
+
+@dataclass(frozen=True)
+class Launch:
+    """A Python file with its arguments, where it runs, and its environment."""
+
+    words: list[str]
+    folder: Path
+    env: dict[str, str]
+
+
+def prepare(
+    temporary: Path, lesson: Lesson, demo: ScriptFile, file: Path | None, folder: Path | None
+) -> Scratch:
+    """The demo's workspace, with the learner's own agent or folder if they named one."""
+    if file and not file.is_file():
+        raise CourseError(f"There is no file {file}.")
+    if folder and folder.exists() and not folder.is_dir():
+        raise CourseError(f"{folder} is not a folder.")
+    scratch = Scratch(temporary)
+    scratch.fill(lesson, demo)
+    if file:  # A copy, as an agent reads the .env above its own folder.
+        scratch.code.unlink()
+        scratch.code = scratch.code.with_name(file.name)
+        shutil.copyfile(file, scratch.code)
+    if folder:
+        if not folder.exists() or not any(folder.iterdir()):
+            shutil.copytree(scratch.workspace, folder, dirs_exist_ok=True)
+        scratch.workspace = folder.resolve()
+    return scratch
+
+
+def launch(scratch: Scratch, words: list[str], url: str, settings: dict[str, str]) -> Launch:
+    ours = {
+        "PYTHONUNBUFFERED": "1",  # so that what the agent prints keeps its place among the requests
+        # Or git, in a folder that is no repository, would reach one further up.
+        "GIT_CEILING_DIRECTORIES": str(scratch.workspace.parent),
+    }
+    env = scratch.scripted_environment(url, ours | settings)
+    return Launch([str(scratch.code), *words], scratch.workspace, env)
+
+
+def changes_since(before: Snapshot, workspace: Path) -> list[Change]:
+    """What changed. The lines of a .env file are never shown."""
+    found = changes(before, snapshot(workspace))
+    return [replace(c, diff=[]) if Path(c.path).name.startswith(".env") else c for c in found]
