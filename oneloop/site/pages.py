@@ -29,7 +29,7 @@ def build_pages(root: Path) -> dict[str, str | bytes]:
     for lesson in course:
         if not lesson.readme.exists():
             raise CourseError(f"{lesson.folder.name} has no README.md to make its page from.")
-        waiting += [lesson.readme, *python_files(lesson)]
+        waiting += [lesson.readme, *_chapters(lesson), *python_files(lesson)]
         if before := previous(lesson):
             bar = view_bar(lesson, "diff.md")
             pages[f"{lesson.folder.name}/diff.md"] = diff_page(before, lesson, bar)
@@ -75,6 +75,8 @@ def page_for(file: Path, root: Path) -> tuple[str | bytes, list[Path]]:
     if lesson and file == lesson.readme:
         return lesson_page(lesson, text, root)
     text, linked = relink(text, file, root)
+    if lesson:
+        return _with_bar(text, lesson, file.name), linked
     return (home_page(text, lessons(root)) if file == root / "docs" / "index.md" else text), linked
 
 
@@ -82,7 +84,9 @@ def home_page(text: str, course: list[Lesson]) -> str:
     if MINIMAL_AGENT in text:
         code = read_text(course[0].folder / "minimal.py").rstrip()
         text = text.replace(MINIMAL_AGENT, f"```python\n{code}\n```")
-    return text.replace(COURSE_MAP, course_map(course))
+    short_chain = [Lesson(each.folder, minimal=True) for each in course]
+    whole = all(each.code.exists() for each in short_chain)
+    return text.replace(COURSE_MAP, course_map(short_chain if whole else course))
 
 
 def lesson_page(lesson: Lesson, text: str, root: Path) -> tuple[str, list[Path]]:
@@ -91,8 +95,22 @@ def lesson_page(lesson: Lesson, text: str, root: Path) -> tuple[str, list[Path]]
     text, linked = relink(text, lesson.readme, root)
     if has_exercises(lesson):
         text = re.sub(r"(?im)^## +Exercises *\n", rf"\g<0>\n{INVITATION}", text, count=1)
+    return _with_bar(text, lesson, "README.md"), linked
+
+
+def _with_bar(text: str, lesson: Lesson, current: str) -> str:
     heading, _, body = text.lstrip().partition("\n")
-    return f"{heading}\n\n{view_bar(lesson, 'README.md')}\n\n{body}", linked
+    return f"{heading}\n\n{view_bar(lesson, current)}\n\n{body}"
+
+
+def _chapters(lesson: Lesson) -> list[Path]:
+    """A lesson's further pages: those beside its README that it links to, in that order."""
+    names = dict.fromkeys(re.findall(r"\]\(([\w-]+\.md)\)", read_text(lesson.readme)))
+    return [lesson.folder / name for name in names if (lesson.folder / name).is_file()]
+
+
+def _title_of(page: Path) -> str:
+    return read_text(page).lstrip().partition("\n")[0].removeprefix("#").strip()
 
 
 def after_section(text: str, title: str, addition: str) -> str:
@@ -111,12 +129,14 @@ def file_page(file: Path, root: Path, lesson: Lesson | None) -> str:
 
 
 def python_files(lesson: Lesson) -> list[Path]:
-    return sorted(lesson.folder.glob("*.py"), key=lambda file: (file != lesson.code, file))
+    agents = {"minimal.py": 0, "code.py": 1}
+    return sorted(lesson.folder.glob("*.py"), key=lambda file: (agents.get(file.name, 2), file))
 
 
 def views(lesson: Lesson) -> dict[str, str]:
     """A lesson's pages in reading order, each with its label."""
     labels = {"README.md": "Lesson"}
+    labels |= {page.name: _title_of(page) for page in _chapters(lesson)}
     if before := previous(lesson):
         labels["diff.md"] = f"Diff from {before.id}"
     if has_exercises(lesson):

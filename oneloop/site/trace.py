@@ -106,9 +106,9 @@ def player(lesson: Lesson) -> str:
     instead = f"In a terminal, run <code>oneloop demo {lesson.id}</code>."
     return (
         "### Step through the demo\n\n"
-        "This run was recorded when the site was built. **The model is scripted:** it plays the "
-        "replies in [`demo.yaml`](demo.yaml), and counts four characters as a token. The agent, "
-        "its requests and its tools' results are real.\n\n"
+        "This run of `code.py` was recorded when the site was built. **The model is scripted:** it "
+        "plays the replies in [`demo.yaml`](demo.yaml), and counts four characters as a token. The "
+        "agent, its requests and its tools' results are real.\n\n"
         f'<div class="player" data-lesson="{lesson.id}" data-search-exclude>'
         f"{needs_script(instead)}</div>\n\n"
     )

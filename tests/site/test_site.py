@@ -56,10 +56,24 @@ def test_each_lesson_has_its_text_its_files_and_its_diff_in_the_navigation(cours
     sections = [section for entry in part["1. The core"] for section in entry.values()]
     listed = [path for section in sections for item in section for path in item.values()]
     assert listed == [
-        *["s01_loop/README.md", "s01_loop/code.py.md", "s01_loop/minimal.py.md"],
+        *["s01_loop/README.md", "s01_loop/minimal.py.md", "s01_loop/code.py.md"],
         *["s02_tools/README.md", "s02_tools/diff.md", "s02_tools/code.py.md"],
     ]
     assert set(listed) <= set(pages)
+
+
+def test_pages_that_a_lesson_links_to_are_its_chapters_in_that_order(course):
+    for name in ("one", "two"):
+        (course / "s01_loop" / f"{name}.md").write_text(f"# Chapter {name}\n")
+    page = lesson_page(course, "Read [this](two.md), then [that](one.md).")
+    assert "[Chapter two](two.md) [Chapter one](one.md)" in page
+    assert "[Lesson](README.md) **Chapter two**" in build_pages(course)["s01_loop/two.md"]
+    assert "s01_loop/one.md" in str(navigation(course))
+
+
+def test_the_home_page_measures_the_short_chain_once_every_lesson_has_one(course):
+    (course / "s02_tools" / "minimal.py").write_text("print(1)\n" * 8)
+    assert re.findall(r'"count">(.*?)<', build_pages(course)["index.md"]) == ["+1", "+7"]
 
 
 def test_the_home_page_lists_the_lessons_that_exist(course):
