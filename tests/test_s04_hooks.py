@@ -247,7 +247,7 @@ def test_the_monitor_knows_claude_codes_names_and_keeps_conversations_apart(moni
 
 
 def test_a_stop_hook_may_give_its_reason_on_stdout(agent):
-    hook(agent, "Stop", "test -e ran || { echo 1 test failed; exit 1; }")
+    hook(agent, "Stop", "test -e ran || { echo $((0 + 1)) test failed; exit 1; }")
     assert "1 test failed" in agent.run("Too early.", TOUCH).requests[1].new_text
 
 

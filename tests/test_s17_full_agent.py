@@ -44,8 +44,8 @@ def test_the_screen_shows_the_words_and_the_cost_of_every_request(agent):
     spent = sum(
         r.usage[f"{kind}_tokens"] * prices[kind] for r in run.api.requests for kind in prices
     )
-    run.screen.expect(r"\$(\d\.\d{4})")
-    assert float(run.screen.match[1]) == pytest.approx(spent / 1e6, abs=0.0001)
+    either_way = (spent - 0.001, spent + 0.001)  # from a sum that is just between two roundings
+    run.screen.expect_exact([f"${each / 1e6:.4f}" for each in either_way])
 
 
 @pytest.mark.parametrize("how", ["overloaded", "early_close", "cut", "empty"])

@@ -60,6 +60,7 @@ def twins(tmp_path):
     ):
         sturdy.workspace = short.workspace
         yield short, sturdy
+        short.stack.close()  # or its servers would look like threads that the other has left
 
 
 def store_everything(name):

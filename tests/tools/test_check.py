@@ -210,3 +210,18 @@ def test_the_same_agent_fails_without_its_write_back(course):
     (course / "broken.mjs").write_text(source.replace('append(messages, "user", results);', ""))
     said = oneloop(course, "check", "s01", "--agent", "node broken.mjs", status=1)
     assert "1 passed, 1 failed" in said and "the API refused" in said
+
+
+def test_a_learner_writes_the_first_step_and_carries_their_file_into_the_second(course):
+    shutil.copytree(ROOT / "s02_tools", course / "s02_tools")
+    shutil.copy(ROOT / "tests/test_s02_tools.py", course / "tests")
+    assert "--mine" in oneloop(course, "exercise", "s02", "write", "--mine", status=1)
+    oneloop(course, "exercise", "s01", "write")
+    mine = (ROOT / "s01_agent_loop/minimal.py").read_text() + "# My own.\n"
+    (course / "work/s01_write.py").write_text(mine)
+    assert "s01 write is done" in oneloop(course, "check", "s01", "--minimal")
+    oneloop(course, "exercise", "s02", "write", "--mine")
+    assert (course / "work/s02_write.py").read_text() == mine
+    said = oneloop(course, "check", "--all", status=1)
+    assert "FAIL  test_each_tool_is_described" in said and "pass  test_several_calls" in said
+    assert "test_glob_patterns" not in said  # which is not a core test

@@ -194,3 +194,28 @@ def test_the_sample_project_has_the_one_failing_test_that_the_docs_promise():
     command = [sys.executable, "-B", "-m", "unittest"]
     done = subprocess.run(command, cwd=ROOT / "oneloop" / "sample", capture_output=True, text=True)
     assert "FAILED (failures=1)" in done.stderr
+
+
+@pytest.fixture
+def two_chains(course):
+    for number, folder in enumerate(sorted(course.glob("s0*")), 1):
+        (folder / "minimal.py").write_text(f"import sys\nprint('short {number}', sys.argv[1:])\n")
+    return course
+
+
+def test_diff_and_list_show_the_short_chain_only_when_asked(two_chains):
+    short = oneloop(two_chains, "diff", "s02", "--minimal").stdout
+    assert "--- s01_loop/minimal.py" in short and "+print('short 2'" in short
+    assert "short" not in oneloop(two_chains, "diff", "s02").stdout
+    rows = oneloop(two_chains, "list", "--minimal").stdout.splitlines()
+    assert " ".join(rows[2].split()) == "s02 More tools 1 1 2"
+
+
+def test_run_takes_minimal_for_itself_and_never_sends_a_flag_as_a_task(two_chains):
+    key = {"ANTHROPIC_API_KEY": "dummy"}
+    assert (
+        oneloop(two_chains, "run", "s02", "--minimal", "Go.", **key).stdout == "short 2 ['Go.']\n"
+    )
+    for arguments in ([], ["--help"]):
+        done = oneloop(two_chains, "run", "s02", "--minimal", *arguments, **key)
+        assert (done.returncode, done.stdout) == (1, "") and "one task" in done.stderr

@@ -303,3 +303,51 @@ def test_ctrl_c_just_as_a_child_starts_ends_it_too(tmp_path, monkeypatch):
     with pytest.raises(KeyboardInterrupt), demo_process.start(["sleep", "99"], tmp_path, {}):
         pytest.fail("the interrupt was lost")
     assert children[0].returncode == -signal.SIGKILL
+
+
+def test_the_short_chain_has_its_own_file_and_may_have_its_own_script(course, capfd):
+    folder = course(FIX).folder
+    (folder / "minimal.py").write_text(AGENT + "print('the short one')")
+    assert run_demo(Lesson(folder, minimal=True), live=False) == 0
+    assert "the short one" in capfd.readouterr().out
+    (folder / "demo-minimal.yaml").write_text("{task: Go., turns: [Its own script.]}")
+    assert run_demo(Lesson(folder, minimal=True), live=False) == 0
+    assert "Its own script." in capfd.readouterr().out
+
+
+OVERFLOW = {
+    "task": "Read it all.",
+    "context_limit": 500,
+    "turns": [{"calls": [{"bash": {"command": f"seq {size}"}}]} for size in (1, 2000)],
+    "refusal": "prompt is too long",
+    "exit_status": 1,
+    "failure": "THE MORAL",
+}
+
+
+@pytest.mark.parametrize(
+    ("change", "status", "said"),
+    [
+        ({}, 0, "THE MORAL"),
+        ({"prints": "The API said 400", "never_prints": "All is well"}, 0, "THE MORAL"),
+        ({"refusal": "another reason"}, 1, "prompt is too long"),
+        ({"turns": ["All is well."], "exit_status": 0}, 1, "never answered"),
+        ({"prints": "All is well"}, 1, "did not print"),
+        ({"never_prints": "The API said 400"}, 1, "printed"),
+    ],
+)
+def test_before_succeeds_only_if_the_previous_agent_fails_as_expected(
+    course, capfd, change, status, said
+):
+    later = course(FIX).folder.with_name("s02_next")
+    (later / "code.py").write_text("raise SystemExit('the wrong agent')")
+    (later / "before.yaml").write_text(json.dumps(OVERFLOW | change))
+    assert demo.run_before(Lesson(later)) == status
+    screen = capfd.readouterr().out
+    assert said in screen and ("THE MORAL" in screen) == (status == 0)
+    assert "s01_tiny/code.py" in screen and "seq 1" not in screen
+
+
+def test_nothing_comes_before_the_first_lesson(course):
+    with pytest.raises(CourseError, match="No agent comes before s01"):
+        demo.run_before(course(FIX))
