@@ -12,6 +12,7 @@ nav:
       - The loop, lesson by lesson: loop.md
       - Tools and flags: tools.md
       - Commands: commands.md
+      - Be the model: play.md
       - Exercises: exercises.md
       - Your own agent: your-own-agent.md
       - Using a real model: real-model.md

@@ -20,10 +20,11 @@ _this_thread = threading.local()
 
 @dataclass(eq=False)
 class Question:
-    """A request that waits for the model."""
+    """A request that waits for the model, or a refused one that waits to be shown."""
 
     request: Request
-    cached_tokens: int
+    cached_tokens: int = 0
+    refused: bool = False
     reply: queue.SimpleQueue[Turn] = field(default_factory=queue.SimpleQueue)
 
     @property
@@ -57,7 +58,7 @@ class _Cache(PromptCache):
 
 
 class Desk(ScriptedAPI):
-    """`waiting` holds the open questions, oldest first. `refused` holds what broke a rule."""
+    """`waiting` holds the open questions, oldest first."""
 
     cache: _Cache
 
@@ -67,7 +68,6 @@ class Desk(ScriptedAPI):
         )
         self.cache = _Cache()
         self.waiting: list[Question] = []
-        self.refused: list[Request] = []
         self._asked: set[Request] = set()
         self._lanes = Lanes()
         self._closed = False
@@ -81,7 +81,7 @@ class Desk(ScriptedAPI):
         with self._lock:
             self._closed = True
         for question in list(self.waiting):
-            self.answer(question, drop())
+            self.dismiss(question)
         super().__exit__()
 
     def answer(self, question: Question, reply: Turn) -> None:
@@ -90,23 +90,30 @@ class Desk(ScriptedAPI):
             question.reply.put(reply)
             self.waiting.remove(question)
 
+    def dismiss(self, question: Question) -> None:
+        """Let a request go with no reply from the model. A refusal is then sent as it stands."""
+        self.answer(question, drop())
+
     def _ask(self, request: Request) -> Turn:
-        question = Question(request, self.cache.would_read(request))
+        self._asked.add(request)
+        return self._wait(Question(request, self.cache.would_read(request)))
+
+    def _answered(self, request: Request) -> None:
+        if request not in self._asked:  # The agent hears after the learner, to keep the order.
+            self._wait(Question(request, refused=True))
+
+    def _wait(self, question: Question) -> Turn:
         with self._lock:
             if self._closed:
                 return drop()
-            request.conversation = self._lanes.name(request)
-            self._asked.add(request)
+            if question.request.well_formed:
+                question.request.conversation = self._lanes.name(question.request)
             self.waiting.append(question)
         while True:
             try:
                 return question.reply.get(timeout=HEARTBEAT_SECONDS)
             except queue.Empty:
                 _keep_alive(_this_thread.connection)
-
-    def _answered(self, request: Request) -> None:
-        if request not in self._asked:
-            self.refused.append(request)
 
 
 def _keep_alive(connection: socket.socket) -> None:

@@ -14,7 +14,15 @@ from oneloop.api import Turn
 from oneloop.api.prompt import Json
 from oneloop.play.desk import Question
 from oneloop.play.inputs import Mistake, inputs_of
-from oneloop.play.lines import COMMANDS, REPLIES, Command, continues, is_skipped, read_line
+from oneloop.play.lines import (
+    COMMANDS,
+    REPLIES,
+    Command,
+    continues,
+    first_word,
+    is_skipped,
+    read_line,
+)
 from oneloop.play.view import View, seat_name
 
 
@@ -57,7 +65,7 @@ class Keyboard:
                 line = self._read(question, joined=reply is not None)
                 if is_skipped(line):
                     continue
-                meaning = read_line(line, question.tools, reply)
+                meaning = read_line(_for_lane(line, question.lane), question.tools, reply)
             except EOFError:
                 return None
             except Mistake as mistake:
@@ -84,6 +92,16 @@ class Keyboard:
         line, *others = text.strip().split("\n")
         self._pasted[:0] = [each for each in others if not is_skipped(each)]
         return line
+
+
+def _for_lane(line: str, lane: str) -> str:
+    """A line from a piped script can be typed too, when its lane is the one that asks."""
+    word, rest = first_word(line)
+    if not word.startswith("@"):
+        return line
+    if word != f"@{lane}":
+        raise Mistake(f"That line is for {word[1:]}, and it is {lane} who is asking.")
+    return rest
 
 
 def ask_for_task(view: View, usual: str) -> str:

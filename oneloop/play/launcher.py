@@ -13,6 +13,7 @@ import termios
 from collections.abc import Callable
 from typing import Any
 
+PROMPT = "user> "
 ASKING = b"\x1b_oneloop asking\x1b\\"
 ANSWERED = b"\x1b_oneloop answered\x1b\\"
 
@@ -32,8 +33,14 @@ def marked(read: Callable[..., str]) -> Callable[..., str]:
 def main() -> None:
     fcntl.ioctl(0, termios.TIOCSCTTY, 0)
     plain_input = builtins.input
-    builtins.input = marked(lambda prompt="": plain_input(prompt or "user> "))
-    sys.stdin.readline = marked(sys.stdin.readline)  # type: ignore[method-assign]
+    plain_readline = sys.stdin.readline
+
+    def readline(size: int = -1) -> str:
+        os.write(1, PROMPT.encode())
+        return plain_readline(size)
+
+    builtins.input = marked(lambda prompt="": plain_input(prompt or PROMPT))
+    sys.stdin.readline = marked(readline)  # type: ignore[method-assign]
     del sys.argv[0]
     sys.path.insert(0, os.path.dirname(sys.argv[0]))
     runpy.run_path(sys.argv[0], run_name="__main__")

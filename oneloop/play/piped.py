@@ -45,6 +45,7 @@ class PipedPlay:
         self.view = view
         self.script = script
         self._shown: set[Question] = set()
+        self._label = "agent"  # for the first of a run of lines from the agent
 
     def run(self, launch: Launch) -> int | None:
         """The agent's exit status, or None if the play ended it."""
@@ -67,14 +68,25 @@ class PipedPlay:
             self._catch_up(whole_lines=True)
             time.sleep(POLL_SECONDS)
             return True
-        deadline = time.monotonic() + PATIENCE_SECONDS
-        while self.script.entries and time.monotonic() < deadline:
+        deadline = time.monotonic() + (PATIENCE_SECONDS if self.script.has_replies else 0)
+        while True:
             for question in list(self.desk.waiting):
+                if question.refused:
+                    return self._refuse(question)
                 entry = self.script.next_for(question.lane)
                 if entry:
                     return self._play(entry, question)
+            if time.monotonic() >= deadline:
+                return self._run_out(self.desk.waiting[0])
             time.sleep(POLL_SECONDS)
-        question = self.desk.waiting[0]
+
+    def _refuse(self, question: Question) -> bool:
+        self._catch_up()
+        self.view.refusal(question)
+        self.desk.dismiss(question)
+        return True
+
+    def _run_out(self, question: Question) -> bool:
         self._show(question)
         whose = "" if question.lane == "lead" else f" for {question.lane}"
         self.view.paragraph(f"The lines{whose} ran out, so the agent was ended here.", YELLOW)
@@ -110,8 +122,10 @@ class PipedPlay:
         # Read backwards and shown forwards, so that no effect is shown before its cause.
         answer = self._stdout.read(whole_lines)
         progress = self._stderr.read(whole_lines and not answer)
-        self.view.refusals(self.desk)
         for line in lines_of(progress):
-            self.view.block("agent", line, DIM, DIM)
+            self.view.block(self._label, line, DIM, DIM)
+            self._label = ""
         if answer.strip():
             self.view.prose("answer", answer, sys.maxsize, MAGENTA)
+        if answer.strip() or not whole_lines:  # something else is shown next
+            self._label = "agent"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from oneloop.api.scriptfile import ScriptFile
 from oneloop.course import CourseError, Lesson
-from oneloop.demo_workspace import Change, Scratch, Snapshot, changes, snapshot
+from oneloop.demo_workspace import STATE_FOLDERS, Change, Scratch, Snapshot, changes, snapshot
 
 
 @dataclass(frozen=True)
@@ -50,6 +50,10 @@ def launch(scratch: Scratch, words: list[str], url: str, settings: dict[str, str
 
 
 def changes_since(before: Snapshot, workspace: Path) -> list[Change]:
-    """What changed. The lines of a .env file are never shown."""
-    found = changes(before, snapshot(workspace))
+    """What changed, without the agent's locks. The lines of a .env file are never shown."""
+    found = [each for each in changes(before, snapshot(workspace)) if not _is_plumbing(each.path)]
     return [replace(c, diff=[]) if Path(c.path).name.startswith(".env") else c for c in found]
+
+
+def _is_plumbing(path: str) -> bool:
+    return path.startswith(STATE_FOLDERS) and path.endswith((".lock", ".gitignore"))

@@ -28,6 +28,11 @@ class PipedScript:
         return None
 
     @property
+    def has_replies(self) -> bool:
+        """Whether a lane could still go on. A summary is asked for only along the way."""
+        return any(entry.lane != "summary" for entry in self.entries)
+
+    @property
     def unused(self) -> list[int]:
         return [number for entry in self.entries for number in entry.lines]
 

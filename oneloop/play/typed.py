@@ -25,9 +25,6 @@ def play_typed(desk: Desk, view: View, launch: Launch) -> int | None:
                 # Look first, then show: all that the agent printed before it is then on the screen.
                 status = agent.process.poll()
                 waiting = list(desk.waiting)
-                if desk.refused:
-                    relay.step_aside()
-                    view.refusals(desk)
                 relay.show_output()
                 if status is not None:
                     return status
@@ -35,9 +32,14 @@ def play_typed(desk: Desk, view: View, launch: Launch) -> int | None:
                     relay.pass_keys(POLL_SECONDS)
                     continue
                 relay.step_aside()
+                if waiting[0].refused:
+                    view.refusal(waiting[0])
+                    desk.dismiss(waiting[0])
+                    continue
                 reply = keyboard.reply_to(waiting[0])
                 if reply is None:
                     return None
                 desk.answer(waiting[0], reply)
+                relay.come_back()
         finally:
             relay.step_aside()

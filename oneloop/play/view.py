@@ -8,7 +8,7 @@ from oneloop.api import Request
 from oneloop.api.prompt import Json, Part, inner_blocks, parts_of, text_of
 from oneloop.course import Lesson
 from oneloop.demo_print import BOLD, CYAN, DIM, INDENT, RED, YELLOW, Printer, clip, visible
-from oneloop.play.desk import Desk, Question
+from oneloop.play.desk import Question
 from oneloop.play.inputs import signature
 from oneloop.play.lines import HELP, Command
 
@@ -53,7 +53,12 @@ class View(Printer):
             if len(line) > room * MOST_LINES:
                 pieces[MOST_LINES // 2 :] = [f"... a line of {len(line):,} characters ..."]
             lines += pieces
-        self.field(label, clip(lines, MOST_LINES * 2), style, text_style)
+        for line in clip(lines, MOST_LINES * 2):
+            if line or label:
+                self.field(label, [line], style, text_style)
+            else:
+                print()
+            label = ""
 
     def mistake(self, message: str) -> None:
         for line in self._wrap(message, self.width):
@@ -67,21 +72,20 @@ class View(Printer):
         self._last[question.lane] = request
         tokens = f"{request.prompt_tokens:,} tokens, {question.cached_tokens:,} cached"
         self._title(question.lane, tokens)
-        starts = question.lane in ("subagent", "summary") and len(request.messages) == 1
+        if previous and previous.reply and _starts_afresh(question):
+            previous = None
         if previous and previous.body["model"] != request.body["model"]:
             self.prose("note", f"The model is now {request.body['model']}.", 2, YELLOW, YELLOW)
         if previous and _identities(previous) == _identities(request):
             self.field("again", ["The same request as before."], YELLOW, YELLOW)
-        elif previous is None or starts:
+        elif previous is None or _starts_afresh(question):
             self._first(request)
         else:
             self._later(previous, request)
 
-    def refusals(self, desk: Desk) -> None:
-        while desk.refused:
-            request = desk.refused.pop(0)
-            self._title(request.conversation, "refused by the API, so the model never sees it")
-            self.block("error", f"{request.status} {request.error}", RED, RED)
+    def refusal(self, question: Question) -> None:
+        self._title(question.lane, "refused by the API, so the model never sees it")
+        self.block("error", f"{question.request.status} {question.request.error}", RED, RED)
 
     def _title(self, lane: str, detail: str) -> None:
         self._shown += 1
@@ -158,6 +162,11 @@ class View(Printer):
     def _whole(self, text: str) -> None:
         for line in text.split("\n"):
             print(f"    {visible(line)}".rstrip(), flush=True)
+
+
+def _starts_afresh(question: Question) -> bool:
+    """One subagent, or one summary, follows another in the same lane."""
+    return question.lane in ("subagent", "summary") and len(question.request.messages) == 1
 
 
 def _history(body: Json) -> list[Part]:
