@@ -1,16 +1,18 @@
 title: A checklist, and a reminder
 task: |
-  Start from s04 and add `todo_write(todos)`. The tests require:
+  Start from s04's `code.py` and add `todo_write(todos)`. The tests require:
 
   - Each item is `{content, status}`, and the status is `pending`, `in_progress` or `completed`. A
-    call replaces the whole list. The list may arrive as a string of JSON.
+    call replaces the whole list, which may be empty. The list may arrive as a string of JSON.
   - The list is in the result and on stderr. The tool needs no permission, even in `plan` mode.
   - Two items in progress, an unknown status, blank or missing content, a string that is not JSON,
-    or more than 100 items give an error result, and the old list stays.
-  - After five rounds with no accepted `todo_write`, the model gets a text block with `<reminder>`
-    and the list, after that round's results. It comes again every five rounds. An update starts
-    the count again.
-  - There is no reminder if the list is empty or all of it is completed.
+    or more than 100 items give an error result. The old list stays, and the count goes on.
+  - After five rounds with no accepted `todo_write`, the model gets one text block with
+    `<reminder>` and the list, after that round's results. It comes again every five rounds: if
+    the first reply writes the list, then in the 7th request and the 12th. An update starts the
+    count again.
+  - One open item is enough for a reminder. There is none if there is no list, if it is empty, or
+    if all of it is completed.
   - The system prompt, the tools and earlier messages never change.
 hints:
   - >-

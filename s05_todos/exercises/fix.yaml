@@ -4,7 +4,7 @@ task: |
   list, which was still right, so it carried on. From then on, every request brought one more copy
   of the reminder.
 
-  It should come once every five rounds. Find out why it does not, and mend it.
+  It should come once every five rounds. Find out why it does not, and repair it.
 hints:
   - >-
     Which number decides that a reminder is due, and which lines change it?
