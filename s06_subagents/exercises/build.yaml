@@ -1,18 +1,20 @@
-title: A helper with a history of its own
+title: A subagent with a history of its own
 task: |
-  Start from s05 and add `task(prompt)`. The tests require:
+  Start from s05's `code.py` and add `task(prompt)`. The tests require:
 
-  - Each child starts with the prompt as its only message, and with todos, a count of rounds and
-    refusals of its own. A blank prompt is an error. If all goes well, the result is exactly the
-    child's final text.
-  - A child is not offered `task`, and a call to it is an error.
-  - A child makes at most 30 requests. At that limit, when a request fails, or when its answer is
-    empty, the parent gets an error result. It holds the child's last words and the cause: `30`,
-    the API's message, or the word `report`.
-  - `task` needs no permission, but the child's calls pass the same rules and tool hooks. If any
-    were refused, the result says `denied` and names them as the screen does: `task(deeper)`.
+  - Each subagent starts with the prompt, unchanged, as its only message, and with todos, a count
+    of rounds and refusals of its own. A blank prompt is an error. If all goes well, the result is
+    exactly the subagent's final text.
+  - A subagent is not offered `task`, and a call to it is an error.
+  - A subagent is stopped after 30 requests, while the lead has no limit. At that limit, when a
+    request fails, or when its answer is empty, the lead gets an error result. It holds the latest
+    text that the subagent said, no earlier text, and the cause: `30`, the API's message, or the
+    word `report`.
+  - `task` needs no permission, even in `plan` mode, but the subagent's calls pass the same rules
+    and tool hooks. If any were refused, the result adds to the report the word `denied`, and names
+    them as the screen does: `task(deeper)`.
   - `UserPromptSubmit` and `Stop` hooks run for the lead alone.
-  - The child's progress on stderr is indented.
+  - The subagent's lines on stderr are indented by at least two spaces.
 hints:
   - >-
     agent_loop takes an Agent. Which parts of the parent should a second Agent share,
@@ -22,7 +24,7 @@ hints:
     since take_turn would run the prompt hooks.
   - >-
     Count rounds at the top of agent_loop, and raise an AgentError at the limit. Catch
-    AgentError around the child's loop, and raise a ToolError with the last text in its
+    AgentError around the subagent's loop, and raise a ToolError with the last text in its
     history.
 fails: test_the_parent_gets_only_the_final_text
 why: |

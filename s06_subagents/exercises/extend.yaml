@@ -1,18 +1,18 @@
-title: Say which files the helper changed
+title: Say which files the subagent changed
 task: |
-  A helper edits the same files as the lead, and its report may not mention them. Let the harness
+  A subagent edits the same files as the lead, and its report may not mention them. Let the harness
   say so. The tests require:
 
-  - If the child's `write_file` or `edit_file` calls changed anything, the result gains a line
+  - If the subagent's `write_file` or `edit_file` calls changed anything, the result gains a line
     such as `[Files changed: a.py, src/b.py]`.
-  - The names are sorted and relative to the workspace. Each comes once, however the child spelt
-    it.
+  - The names are sorted and relative to the workspace. Each comes once, however the subagent
+    spelt it.
   - A call that failed or was refused does not count, and nor does a read. With no change there is
     no such line.
-  - The line is also there when the child stops early, as its edits stay.
+  - The line is also there when the subagent stops early, as its edits stay.
 hints:
   - >-
-    You need no new field. Where is every call of the child already recorded, with how
+    You need no new field. Where is every call of the subagent already recorded, with how
     it went?
   - >-
     A tool_use block has the name and the path. The tool_result with the same id has is_error.
@@ -39,6 +39,6 @@ solution:
               footnote += f"\n[Files changed: {', '.join(changed)}]"
           if problem:
 why: |
-  The list comes from the history and not from the child's own account, so it holds even when the
-  child fails or forgets. It misses changes made through `bash`. To see those too, you would
+  The list comes from the history and not from the subagent's own account, so it holds even when
+  it fails or forgets. It misses changes made through `bash`. To see those too, you would
   compare the workspace before and after.

@@ -1,15 +1,15 @@
-title: Helpers that give up before they start
+title: Subagents that give up before they start
 task: |
-  Early in a conversation, helpers work well. Later they get less and less done, and in the end
-  each one fails at once, without making a request:
+  Early in a conversation, code.py's subagents work well. Later they get less and less done, and in
+  the end each one fails at once, without making a request:
 
   `The helper stopped early. It reached its limit of 30 rounds.`
 
-  Some reports also list refused calls that the helper never made. Both have one cause. Find it,
-  and mend it.
+  Some reports also list refused calls that the subagent never made. Both have one cause. Find it,
+  and repair it.
 hints:
   - >-
-    What is child.rounds before the child's first request?
+    What is child.rounds before the subagent's first request?
   - >-
     Read new_child beside the fields of Agent. What does dataclasses.replace do with a
     field that it is not given?
@@ -28,6 +28,6 @@ starter:
           child = replace(parent, name=name, tools=tools, messages=[], todos=[])
 fails: test_a_child_is_not_charged_for_its_parents_rounds_or_refusals
 why: |
-  `replace` copies every field that you do not name, and shares the lists. The child began with
-  the lead's count of rounds, and wrote to the lead's own list of refusals. Name what a child
+  `replace` copies every field that you do not name, and shares the lists. The subagent began with
+  the lead's count of rounds, and wrote to the lead's own list of refusals. Name what a subagent
   inherits, not what it does not: then a field that you add later is private by default.
