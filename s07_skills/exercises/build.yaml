@@ -1,21 +1,25 @@
 title: List skills always, and load them on request
 task: |
-  Start from s06 and add skills. The tests require:
+  Start from s06's `code.py` and add skills. The tests require:
 
   - Skills are `skills/*/SKILL.md` and `.claude/skills/*/SKILL.md`, with the file's name in any
     letter case. The system prompt has a line that ends in `NAME: DESCRIPTION` for each, and none
-    of the body. The lesson's two skills add at most 200 tokens.
+    of the body. It does not change when a skill is loaded. The lesson's two skills add at most
+    200 tokens.
   - `name` and `description` come from the YAML front matter. They default to the folder's name
     and the body's first paragraph.
   - These all load: no front matter or an empty one, `description: Use when: x`,
-    `description: no`, a `>` or `|` block (as one line), `---` in a value or in the body, keys in
-    any letter case, a byte order mark and CRLF.
-  - A file that cannot be read or parsed is named on stderr, and the others load. A `SKILL.md`
-    that links to a file that is not Markdown never reaches the model.
-  - `load_skill(name)` needs no permission. It returns the body, without the front matter, and the
-    path of the skill's folder. An unknown name is an error that lists the known ones after
-    `from: `.
-  - A skill with `disable-model-invocation: true` is not listed and cannot be loaded.
+    `argument-hint: [a] [b]`, `description: no` (as that word), a `>` or `|` block (as one line),
+    `---` in a value or in the body, keys in any letter case, a byte order mark, a blank line
+    before the first `---`, a space after a `---`, and CRLF.
+  - These are skipped, with their path on stderr, and the others load: an empty file, one that is
+    not UTF-8, front matter with no closing `---`, with an unclosed quote, or that is a list.
+  - A `SKILL.md` that links to a file that is not Markdown never reaches the model.
+  - `load_skill(name)` needs no permission, even in `plan` mode. It returns the whole body, without
+    the front matter, and the absolute path of the skill's folder. An unknown name, such as
+    `../deploy/x`, is an error that lists the known ones straight after `from: `.
+  - A skill with `disable-model-invocation: true` is not listed and cannot be loaded. The key may
+    have underscores, and the value may be `Yes`.
   - `read_file` can read the files beside a skill, even where a link takes them outside the
     workspace. `write_file` cannot write there.
 hints:

@@ -4,7 +4,7 @@ task: |
   rule. You did not touch the front matter. Now the model no longer knows of the skill, and at
   start-up a warning says that the file was skipped, with an error from YAML.
 
-  The file is good Markdown. Find the fault in the loader, and mend it.
+  The file is good Markdown. Find the fault in the loader, and repair it.
 hints:
   - >-
     Why would YAML see any of the instructions? Print the text that front_matter hands
