@@ -4,7 +4,7 @@ task: |
   `AGENT_COMPACT_TOKENS`, until the API answers that the prompt is too long. Against an endpoint
   with no prompt cache, the same code compacts on time.
 
-  Find out why, and mend it.
+  Find out why, and repair it.
 hints:
   - >-
     Print count_tokens(agent) in each round. Does it grow with the history?
