@@ -1,10 +1,10 @@
-title: Write the loop
+title: Write the loop that holds
 task: |
-  The starter is s01 with two functions left empty: `run_tool` and `agent_loop`. The rest is there
-  to use: `call_model`, `run_bash`, `tool_result`, `message`, `blocks_of` and `text_of`. The tests
-  require that:
+  The starter is s01's `code.py` with two functions left empty: `run_tool` and `agent_loop`. Use
+  `call_model`, `run_bash`, `tool_result`, `message`, `blocks_of` and `text_of`: they and `main`
+  already meet the tests of keys, signals, long output and empty replies. The rest require that:
 
-  - A reply with no calls ends the task, and its text is the answer.
+  - A reply with no calls ends the task, and all of its text is the answer.
   - Each reply goes into `messages` whole, thinking blocks too. Nothing in `messages` ever changes.
   - Every call gets a result. The results of one reply go back in one user message, in order.
   - A command runs in the current folder, for at most `AGENT_BASH_TIMEOUT` seconds (default 120).
@@ -13,7 +13,8 @@ task: |
     unknown tool, a `command` that is missing or not a string, and whatever `run_bash` raises:
     `ToolError`, `OSError` or `ValueError`. The result holds the error's message.
   - If a reply's `stop_reason` is `max_tokens`, its calls get error results and do not run.
-  - Only the answer goes to stdout. Use `show` for progress.
+  - Only the answer goes to stdout. Use `show` for progress, not `print`: a command may hold
+    terminal escapes, which must not reach the screen.
 hints:
   - The model remembers nothing. What must the second request hold for the model to see what its command printed?
   - Each round adds two messages, the reply as `assistant` and then a list of results as `user`. `message(role, blocks)` returns a list, so add it with `+=`.
@@ -55,4 +56,4 @@ fails: test_an_answer_in_words_ends_the_task
 why: |
   The write-back is what makes this an agent: the model learns what a command did only because the
   result is in the next request. A failure is a result too, since the API refuses a history in which
-  a call has no answer, and since the model can often mend the mistake.
+  a call has no answer, and since the model can often repair the mistake.

@@ -1,8 +1,8 @@
 title: Two commands at once
 task: |
-  The agent works for a while, and then dies in the middle of a task. The API answers 400, with a
-  complaint about `tool_use` ids and `tool_result` blocks. It seems to happen when the model is in
-  a hurry, and wants to look at two things at once. Find the cause and mend it.
+  This `code.py` works for a while, and then dies in the middle of a task. The API answers 400, with
+  a complaint about `tool_use` ids and `tool_result` blocks. It seems to happen when the model is in
+  a hurry, and wants to look at two things at once. Find the cause and repair it.
 hints:
   - Look at the request that the API refused. How many calls did the model make, and how many results came back?
   - One reply can hold several `tool_use` blocks. The next message must answer every one of them.
