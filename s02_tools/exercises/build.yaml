@@ -1,32 +1,43 @@
 title: Add five file tools
 task: |
-  Start from s01. Add a table of tools, and these five. This is one of the largest steps, so take
-  one tool at a time: `oneloop check -k edit` runs the tests with `edit` in their names. The tests
-  require what follows. Words in quotes are those that they look for in a result.
+  Start from s01's `code.py`. Add a table of tools, and these five. This is one of the largest
+  steps, so take one tool at a time: `oneloop check -k edit` runs the tests with `edit` in their
+  names. The tests require what follows. Words in quotes are those that they look for in a result.
 
   - **Inputs.** `read_file(path, offset?, limit?)`, `write_file(path, content)`,
     `edit_file(path, old_text, new_text, replace_all?)`, `glob(pattern)` and `grep(pattern, path?)`,
-    where `?` marks an optional input. `bash` gains `timeout?`, in seconds.
+    where `?` marks an optional input. `bash` gains `timeout?`, in seconds, such as 0.1. Each tool
+    has a description, and a schema with just these inputs. Those with no `?` are `required`.
   - **Bad calls.** An unknown tool, or an input that is missing, unknown, negative or of the wrong
-    type, gets an error result that names it. A bad regex or path gets an error result too.
+    type, gets an error result that names it. A bad regex, or a path with a NUL, gets an error
+    result too. As in s01, a command states its exit status or that it "timed out", and a call that
+    was cut off does not run.
   - **The workspace.** No file tool leaves the current folder, by `..`, an absolute path or a
-    symlink. An absolute path inside it works. `write_file` refuses `~/notes.txt` and `new/`.
-  - **`write_file`** makes missing folders. It replaces a file by renaming a new one over it, keeps a
-    symlink a symlink, and leaves no other file behind.
+    symlink, even behind a link to itself (`loop/../link/x`). Trying is an error, as is the glob
+    `../app-old/*`. A search of the whole folder skips such links. An absolute path inside it works,
+    also when the folder is reached through a symlink. `write_file` refuses `~/notes.txt` and
+    `new/`.
+  - **`write_file`** makes missing folders. It replaces a file by renaming a new one over it, keeps
+    a symlink a symlink, and leaves no other file behind.
   - **`edit_file`** changes nothing if `old_text` is "empty", "not found", or occurs more than once
-    without `replace_all`; then it gives the count, overlaps included. It keeps the file's mode and
-    every byte that it did not match. LF in an edit matches CRLF, and is written as CRLF there. It
-    refuses a file over 10 MB.
-  - **`read_file`** returns lines without numbers, from line `offset`, where the first is 1. A page
-    is near 50,000 characters at most, and ends with "offset=N" if the file goes on. A longer line is
-    "cut". Past the end it says "no line N". Its errors say "folder", "binary", "device" or
-    "not exist". It never loads a whole file.
-  - **`glob`** lists sorted relative paths, one to a line. `*.py` matches in any folder, `./*.py`
-    only at the top, and `**` and `{py,txt}` work.
-  - **`grep`** lists `path:line:text`, with a long line shortened around the match. It skips binary
-    files, and says "NAME is too large" for one over 10 MB.
-  - **Both searches** skip what `.gitignore` files ignore, with or without a repository. They stop
-    at 200 matches, and add one line that says "Narrow".
+    without `replace_all`; then it gives the count, overlaps included. Both texts are literal. It
+    keeps the file's mode and every byte that it did not match, such as a byte order mark, Latin-1
+    or mixed line endings. In a CRLF file, LF in `old_text` matches CRLF, and LF in `new_text` is
+    written as CRLF. It refuses a file over 10,000,000 bytes.
+  - **`read_file`** returns up to `limit` lines (by default 2,000) without numbers, from line
+    `offset`, where the first is 1. A page fills up to 50,000 characters, its note included, and
+    ends with "offset=N", the next line, if the file goes on. A longer line is "cut". Past the end
+    it says "no line N". Its errors say "folder", "binary" (a NUL in the first 8 KB), "device" (a
+    named pipe too) or "not exist". It never loads a whole file, which may be 1 GB.
+  - **`glob`** lists sorted relative paths of files, one to a line. `*.py` matches in any folder,
+    `./*.py` only at the top, and `src/*` only directly in `src`, not in its subfolders. `**`,
+    `{py,txt}` and an absolute pattern inside the workspace work.
+  - **`grep`** lists `path:line:text` in order, with a long line cut to 200 characters around the
+    match. `$` matches before CRLF. It skips binary files. For a `big.txt` over 10,000,000 bytes it
+    says "big.txt: [This file is too large".
+  - **Both searches** skip what `.gitignore` files ignore, in subfolders too, with or without a
+    repository. Those files may have a byte order mark and CRLF. A name or a line that is not UTF-8
+    is still listed. Both show 200 matches at most and, if there are more, one line with "Narrow".
 hints:
   - What does `run_tool` have to know about a tool? Could it look that up by the call's name?
   - Keep a list of schemas for the model and a dictionary from name to function. Start each file tool with one `safe_path`, which resolves the path and then asks `is_relative_to`.

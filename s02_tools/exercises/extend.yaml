@@ -1,7 +1,8 @@
 title: A tool that moves a file
 task: |
   To rename a file, the model must use `mv`, which overwrites without a word and can reach outside
-  the workspace. Add `move_file(source, destination)`. The tests require that:
+  the workspace. Add `move_file(source, destination)` to `code.py`, where the `@tool` decorator
+  puts a function in the tables. The tests require that:
 
   - It moves one file with its bytes and mode, and makes the destination's folders.
   - Both paths must be inside the workspace.

@@ -1,7 +1,7 @@
 title: The folder next door
 task: |
-  You run the agent in `~/app`. It is rightly refused `../notes.md` and `/etc/hosts`. Then you find
-  that it has used `write_file` on your backup in `~/app-old`. Find out how, and stop it.
+  You run this `code.py` in `~/app`. It is rightly refused `../notes.md` and `/etc/hosts`. Then you
+  find that it has used `write_file` on your backup in `~/app-old`. Find out how, and stop it.
 hints:
   - What does `~/app-old` have in common with the workspace that `/etc` does not?
   - Every file tool starts in `safe_path`. Does it compare folders, or text?
