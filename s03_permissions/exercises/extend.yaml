@@ -1,8 +1,8 @@
 title: Let harmless redirections through
 task: |
-  Models often add `2>&1` or `2>/dev/null` to a command. Neither can change a file, yet each puts
-  the line outside the grammar, so you are asked about a command that you have allowed. Teach the
-  grammar these forms. The tests require:
+  Models often add `2>&1` or `2>/dev/null` to a command. Neither can change a file, yet you are
+  asked about a command that you have allowed. In `code.py`, `split_command` accepts a small grammar
+  of words, quotes and operators, with no redirection in it. Teach it these forms. The tests require:
 
   - An allow rule ignores `2>&1`, `>/dev/null`, `1>/dev/null` and `2>/dev/null`, with or without a
     space before `/dev/null`, in any part of a line. Each comes after a blank, and ends at a

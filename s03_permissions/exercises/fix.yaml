@@ -1,10 +1,10 @@
 title: A command that no rule allows
 task: |
-  Your settings allow one thing, `Bash(git status:*)`. The agent asks before `make`, and before
+  Your settings allow one thing, `Bash(git status:*)`. This `code.py` asks before `make`, and before
   `git status && make`, as it should. But it ran `echo done > notes.txt` with no question, and
   your notes are gone.
 
-  Find out why, and mend it.
+  Find out why, and repair it.
 hints:
   - >-
     What does split_command return for a line with a redirection?
