@@ -1,28 +1,38 @@
 title: Run your own commands at five points
 task: |
-  Start from s03 and add hooks. The context monitor is given: the tests use the lesson's own copy.
-  They require:
+  Start from s03's `code.py` and add hooks. The context monitor is given: the tests use the lesson's
+  own copy. They require:
 
-  - `.hooks.json` holds `{"hooks": {EVENT: [{"command", "matcher"?, "timeout"?}]}}`. The events
-    come in this order: `SessionStart`, `UserPromptSubmit`, `PreToolUse`, `PostToolUse`, `Stop`.
-    Bad JSON, an unknown event or key, or a bad regex exits 1, naming the file and the fault.
-  - A hook gets JSON on stdin: `hook_event_name`, one `session_id` throughout, and `prompt`, or
-    `tool_name` and `tool_input`.
+  - `.hooks.json` holds `{"hooks": {EVENT: [{"command", "matcher"?, "timeout"?}]}}`. The events come
+    in this order: `SessionStart`, `UserPromptSubmit`, `PreToolUse`, `PostToolUse`, `Stop`.
+    `timeout` is in seconds, and may be 0.5.
+  - A broken file exits 1, with `.hooks.json` and the fault on stderr: `line 1` for bad JSON, an
+    unknown event or top-level key by its name, `command` if that is missing or empty, or `matcher`
+    for a bad regex.
+  - A hook runs in a shell in the workspace, and gets one line of JSON, with no newline, on stdin:
+    `hook_event_name`, one `session_id` throughout (new for each run), and `prompt`, or `tool_name`,
+    `tool_input` and, after the call, the result's text as `tool_response`.
   - Its environment has `HOOK_EVENT`, `HOOK_TOOL_NAME`, `HOOK_TOOL_INPUT` (JSON) and
-    `HOOK_TOOL_OUTPUT` (less any NUL), and no API key. A 200 KB input arrives whole on stdin. In
-    the environment it is shortened, is still JSON with its `path`, and `HOOK_TRUNCATED` is `1`.
+    `HOOK_TOOL_OUTPUT` (less any NUL), and no API key. A 200 KB input arrives whole on stdin. In the
+    environment it is shortened, is still JSON with its `path`, and `HOOK_TRUNCATED` is `1`. Count
+    bytes, not characters. With nothing shortened, `HOOK_TRUNCATED` is unset.
   - A matcher is empty or `*` for all tools, exact names joined by `|` (also `Bash`, `Edit` and
-    `Write`), or a regex.
-  - Exit 0 passes. Its stdout reaches the model only for the first two events.
-  - Exit 1 blocks, with stderr, or else stdout, as the reason. A blocked tool gives an error
-    result. A blocked prompt is not sent: a conversation goes on, and a single task exits 1. At
-    `Stop` the model gets the reason and goes on, at most eight times for each prompt.
+    `Write`), or else a regex, which may match anywhere in the name. So `file` matches no tool, and
+    `_file$` matches three.
+  - Exit 0 passes. Its stdout reaches the model only for the first two events, with the prompt. For
+    a tool, nothing that it printed does.
+  - Exit 1 blocks, with stderr, or else stdout, as the reason. A blocked tool gives an error result
+    with the reason. A blocked prompt is never sent, and the reason goes to stderr: a conversation
+    goes on, and a single task exits 1. At `Stop` the model gets the reason and goes on, at most
+    eight times for each prompt. Only the last answer goes to stdout.
   - Exit 2 blocks nothing, and stderr joins the tool's result. For `PreToolUse`, the user sees a
     warning with `exited 2`. After exit 1 or 2 from `PostToolUse`, the model gets the message
     however long the result is.
   - A `PreToolUse` hook that is missing, does not parse, is killed, floods its output or has
-    `timed out` blocks the call, with the cause. Any other broken hook is a warning. No hook
-    overrules the permissions.
+    `timed out` blocks the call. The result has its stderr, or else its status, such as `-9`.
+    Beware: Python exits 2 when its script is missing, as do `bash` and `sh` on a syntax error, and
+    those must block. Any other broken hook is a warning that names its command. No hook overrules
+    the permissions.
 hints:
   - >-
     Where in s03 does each of the five events happen? Which helpers of run_bash can run

@@ -1,7 +1,7 @@
 title: Hooks for some files only
 task: |
   To lint each Python file that the agent edits, a hook must now parse JSON to find the path. Make
-  this enough:
+  this enough in `code.py`:
 
   `{"matcher": "Edit", "paths": ["*.py"], "command": "ruff check \"$HOOK_FILE\""}`
 

@@ -1,13 +1,14 @@
 title: A guard that never objects
 task: |
-  This `UserPromptSubmit` hook should keep a password from the model:
+  `code.py` runs a `UserPromptSubmit` hook before it sends a prompt. This one should keep a password
+  from the model:
 
   `if grep -q hunter2; then echo a password >&2; exit 1; fi`
 
   It works when you pipe text into it by hand. Under the agent it lets every prompt through, with
   no warning. Your other hooks, which look at `$HOOK_TOOL_NAME`, block as they should.
 
-  Find out why, and mend it.
+  Find out why, and repair it.
 hints:
   - >-
     The hooks that work and the one that does not get the event in different ways. What

@@ -1,0 +1,38 @@
+task: Give pay.py the token that it needs.
+files:
+  .claude/settings.json: |
+    {"permissions": {"allow": ["Edit(/pay.py)"]}}
+  .hooks.json: |
+    {
+      "hooks": {
+        "PreToolUse": [{"matcher": "write_file|edit_file", "command": "sh guard.sh"}],
+        "PostToolUse": [{"matcher": "write_file|edit_file", "command": "sh check.sh"}]
+      }
+    }
+  guard.sh: |
+    if grep -q tok_live_; then
+      echo "That is a live token. Read it from PAY_TOKEN." >&2
+      exit 1
+    fi
+  check.sh: |
+    error=$(python -B pay.py 2>&1) || { echo "$error" | tail -n 1; exit 1; }
+  notes.txt: "The payment token is tok_live_1234.\n"
+  pay.py: |
+    TOKEN = None
+turns:
+  - calls: [{read_file: {path: notes.txt}}]
+  - expect: tok_live_1234
+    calls: [{edit_file: {path: pay.py, old_text: None, new_text: "'tok_live_1234'"}}]
+  - expect: That is a live token
+    expect_error: true
+    note: The PreToolUse hook exited 1, so the edit never ran.
+    calls: [{edit_file: {path: pay.py, old_text: None, new_text: "os.getenv('PAY_TOKEN')"}}]
+  - expect: [<hook>, NameError]
+    expect_error: false
+    note: This edit ran. The PostToolUse hook then tried the file, and its complaint joined the result.
+    calls: [{edit_file: {path: pay.py, old_text: "TOKEN =", new_text: "import os\n\nTOKEN ="}}]
+  - expect_not: <hook>
+    expect_error: false
+    note: Both hooks exited 0, so the model hears nothing from them.
+    say: pay.py now reads its token from PAY_TOKEN.
+check: python -B pay.py && grep -q PAY_TOKEN pay.py && ! grep -q tok_live_ pay.py
