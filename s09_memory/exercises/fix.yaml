@@ -4,7 +4,8 @@ task: |
   and there is no warning. But the model is never again reminded of its checklist, and the next
   summary leaves the list out. You can see the open items in the transcript.
 
-  Find out why, and mend it.
+  `code.py` saves the list as a record of its own, which `Transcript.replay` reads back. Find out
+  what goes wrong, and repair it.
 hints:
   - >-
     The list was written, so the fault is in reading. What is state.todos after each line
