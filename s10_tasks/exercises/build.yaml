@@ -1,26 +1,32 @@
 title: A task graph that agents can share
 task: |
-  Start from s09 and add `create_task(subject, description?, id?, blockedBy?)`, `list_tasks()`,
-  `claim_task(task_id)`, `complete_task(task_id)` and `release_task(task_id)`. The tests require:
+  Start from s09's `code.py`, and add `create_task(subject, description?, id?, blockedBy?)`,
+  `list_tasks()`, `claim_task(task_id)`, `complete_task(task_id)` and `release_task(task_id)`. None
+  needs permission. The tests require:
 
-  - A task is the file `.tasks/ID.json`, which git ignores, with exactly `id`, `subject`,
-    `description`, `status`, `owner`, `blockedBy` and `worktree`. A new one is `pending`, with a
-    null owner and worktree. Creating it needs no permission.
-  - The result names the id: the caller's, such as `task_a`, or the first free one of `task_1`,
-    `task_2` and so on. An id that is taken or could be a path is refused. So is a missing
-    blocker, by name, and a `cycle`.
+  - A task is the file `.tasks/ID.json`, which git ignores. A new one has exactly `id`, `subject`,
+    `description`, `status`, `owner`, `blockedBy` and `worktree`. It is `pending`, with a null owner
+    and worktree, and by default `blockedBy` is `[]`.
+  - The result names the id: the caller's, such as `task_a`, or the first of `task_1`, `task_2` and
+    so on that has no file. An id that is taken is refused. So are `../x`, `task_../../x`, "" and an
+    id that ends in a newline, whether as a new id, a blocker or a task to claim.
+  - A blocker may be from earlier in the same reply. A missing one is refused by name. So is a task
+    that would wait for itself, with the word `cycle`: a handwritten file may already name the new
+    id, any number of steps away.
   - A claim needs a pending task that has no other owner, and whose blockers all exist and are
-    completed. It sets `in_progress` and the agent's name as the owner, and returns the
-    description.
-  - Only the owner completes a task, and only if it is in progress and not blocked. The result
-    names just the tasks that this unblocked.
-  - A release makes a claimed task pending again, whoever held it. A completed task cannot be
-    released. No refusal changes a file.
+    completed. Even the owner cannot claim it twice. It sets `in_progress` and the agent's name,
+    `lead`, as the owner, and returns the description.
+  - Only the owner completes a task, and only if it is in progress and not blocked. It becomes
+    `completed`. Of the other tasks, the result names just those that this unblocked.
+  - A release makes a claimed task pending and free again, whoever held it. A completed task cannot
+    be released, even by the agent that has just completed it. No refusal changes a file.
   - Among eight processes, each claim has one winner and each new task its own id.
-  - `list_tasks` names each task, and says what blocks it: `waits for task_b`. A corrupt or
-    misnamed file is named, and the rest still list.
-  - A handwritten file may have a byte order mark, `Pending`, an empty owner, a null description,
-    `blocked_by`, and keys of its own, which survive.
+  - `list_tasks` gives each task's id and subject, and says what blocks it: `waits for task_b`, even
+    if that task is missing. A file that is not a JSON object, or whose id is not its name, is named
+    with its `.json` and left as it is, and the rest still list.
+  - A handwritten file may lack `description`, `worktree`, `status` or `owner`. It may have a byte
+    order mark, CRLF, `Pending`, an empty owner, a null description, `blocked_by` or `blockedby`, and
+    keys of its own, which survive.
 hints:
   - >-
     Two agents read the same pending task at the same moment. What keeps both from writing

@@ -4,7 +4,7 @@ task: |
   `Claimed task_7`, and both do the work. The task's file is whole and names one owner. A claim
   that comes a second later is refused, as it should be.
 
-  Find out why, and mend it.
+  Find out why, and repair it.
 hints:
   - >-
     Write down the steps of claim_task for two agents, side by side. In which order do
