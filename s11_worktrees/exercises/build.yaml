@@ -1,27 +1,33 @@
 title: Give a task its own checkout
 task: |
-  Start from s10 and add `create_worktree(name, task_id?)`, `remove_worktree(name,
+  Start from s10's `code.py`, and add `create_worktree(name, task_id?)`, `remove_worktree(name,
   discard_changes?)` and `keep_worktree(name)`. The tests require that:
 
   - `create_worktree` makes `.worktrees/NAME` on the branch `wt/NAME`, and writes the name into
     the task's `worktree` field. The main folder's `git status` stays clean.
-  - It refuses, and leaves nothing behind, for a name such as `..`, `-f`, `a.lock` or `a/b` ("not
-    a valid name"), outside a repository ("repository"), before the first commit ("no commit"),
-    and for a name that is taken or a task that is missing or already bound.
-  - Claiming a bound task moves every tool, and any subagent, into the worktree. Completing or
-    releasing it moves them back, even if someone has taken the claim. The board stays in the main
-    folder.
+  - It refuses these with "not a valid name": "", `.`, `..`, `../x`, `-f`, `a.lock`, `a/b`, `a b`,
+    `a..b`, `a.`, `é`, a name that ends in a newline, and one of 65 characters. It refuses outside a
+    repository ("repository") and before the first commit ("no commit"). None of these makes
+    `.worktrees/`.
+  - It also refuses a name or a branch that is taken, and a task that is missing or already bound.
+    No refusal leaves a branch, a worktree or a binding behind.
+  - Claiming a bound task moves every tool, and any subagent, into the worktree. `grep` gives paths
+    from there, and `write_file` cannot leave it. The board stays in the main folder.
+  - Completing or releasing that task moves them back, and completing another does not. If someone
+    has taken the claim, a release still moves them back, and leaves the new owner in place.
   - `--continue` returns to the worktree, but only in the conversation that made the claim.
-  - Path rules hold inside a worktree. Saved outputs and skills' files can be read from there, but
-    not written.
-  - `remove_worktree` removes merged work, with its branch and its binding, also when the folder
-    was deleted by hand. Until then, a task whose folder is gone cannot be claimed.
-  - Without `discard_changes`, it refuses untracked files, unmerged commits and a kept worktree.
-    With it, unmerged commits still stay on their branch. It never removes a worktree that another
-    agent is working in.
+  - Allow and deny rules such as `Edit(/app.py)` hold for the same path inside a worktree. Skills'
+    files and saved outputs can be read from there, the latter by the path that the result gave. A
+    saved output cannot be written.
+  - `remove_worktree` removes merged work with its branch, and sets the task's `worktree` to null,
+    also when the folder was deleted by hand. Until then, a task whose folder is gone cannot be
+    claimed.
+  - Without `discard_changes`, it refuses untracked files, unmerged commits (on a detached HEAD too)
+    and a kept worktree. With it, the folder goes, but unmerged commits stay on their branch. It
+    never removes a worktree whose task another agent has in progress.
   - `keep_worktree` sets git's lock, with the reason "kept for review".
-  - Creating and removing need no question, but `discard_changes` does, and `plan` mode makes no
-    worktree.
+  - Creating and removing need no question, but `discard_changes` does, even in `acceptEdits` mode.
+    `plan` mode makes no worktree.
 hints:
   - >-
     Which one field of `Agent` do `bash` and `safe_path` both start from? And which field
