@@ -1,16 +1,16 @@
-title: Mail to everyone
+title: A message to everyone
 task: |
   "I have renamed `slug` to `slugify`" is news for the whole team, but a teammate is never told
   who else is on it. Let `send_message` take `to="all"`. The tests require that:
 
-  - The lead and every teammate get the letter once, except for its sender, who gets none.
+  - The lead and every teammate get the message once, except for its sender, who gets none.
   - The result names everyone that it went to.
   - With nobody else to write to, the call is an error that says "nobody".
   - The tool's description mentions `all`, in backticks, and no teammate can take that name, in
     any letter case.
 hints:
   - >-
-    Why would one shared inbox not do? Think about what `deliver` does to a letter that
+    Why would one shared inbox not do? Think about what `deliver` does to a message that
     it has read.
   - >-
     Work out a list of readers, and `post` to each. `teammates(agent)` gives the team,
@@ -41,6 +41,6 @@ solution:
   - old: '["lead", *map(str.lower'
     new: '["lead", "all", *map(str.lower'
 why: |
-  Reading a letter removes it, so each reader needs a copy in its own inbox, and then waking and
+  Reading a message removes it, so each reader needs a copy in its own inbox, and then waking and
   delivery work as before. The sender is left out, or it would be woken by its own words. Each
   copy can cost its reader a request, which the description tells the model.

@@ -5,6 +5,8 @@ task: |
 
   In another run, Bob submitted a plan in answer to a request that had gone to Ada, and that was
   accepted too.
+
+  The lesson's second page, `s12_teams/plans.md`, explains how plans should work.
 hints:
   - >-
     An open request records three things. Which of them were wrong in these two calls,
@@ -22,5 +24,5 @@ starter:
 fails: test_an_answer_needs_the_right_id_type_and_agent
 why: |
   An id says which request is meant, not that it is your turn to answer. A plan and its review
-  share one id, and any agent can read an id in its mail. So an answer must also match the
+  share one id, and any agent can read an id in a message. So an answer must also match the
   request's type and the agent that it waits for.
