@@ -25,6 +25,7 @@ nav:
       - Reliability: reliability.md
       - Evaluation: evaluation.md
       - Limits: limits.md
+      - Notes on code.py: hardening.md
       - Files: files.md
       - Other endpoints: endpoints.md
       - Troubleshooting: troubleshooting.md
