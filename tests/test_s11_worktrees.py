@@ -38,6 +38,14 @@ def test_a_claim_moves_the_agent_into_the_worktree_until_the_task_is_done(agent,
 
 
 @pytest.mark.core
+def test_a_rule_about_a_path_follows_the_agent(agent, tree):
+    agent.write(".claude/settings.json", {"permissions": {"deny": ["Edit(/app.py)"]}})
+    paths = ("app.py", str(tree / "app.py"))
+    writes = (call("write_file", path=path, content="") for path in paths)
+    assert agent.run(CREATE + claim("task_a"), *writes).errors == [False, False, True, True]
+
+
+@pytest.mark.core
 def test_a_subagent_works_in_the_same_worktree(agent, tree):
     agent.run(CREATE + claim("task_a"), call("task", prompt="JOB"), scripts={"JOB": [WRITE]})
     assert (tree / "new.txt").exists()

@@ -10,6 +10,7 @@ task: |
     then left unbound.
   - **Claiming a bound task moves the agent.** `bash` starts in the worktree, and the file tools
     take their paths from there. So do the tools of a subagent that it starts.
+  - **A rule about a path,** such as `Edit(/app.py)`, holds for that path in the worktree.
   - **Completing that task** moves the agent back to the main folder, where the board has stayed.
 
   The core tests of the earlier lessons must still pass. Do not use `os.chdir`: the next lesson
