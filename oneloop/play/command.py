@@ -120,11 +120,12 @@ def _task(
     given: str | None = options.task
     if given or "--serve" in options.flags:
         return given
-    usual = demo.every_run[0].task
+    first = demo.every_run[0]  # If it is a conversation, its first prompt will do.
+    usual = first.task or first.stdin.strip().partition("\n")[0] or "Look around."
     if not typed:
         return usual
     needs_one = (options.minimal or options.file) and lesson.number < 17
-    return ask_for_task(view, usual or "Look around.") if needs_one else None
+    return ask_for_task(view, usual) if needs_one else None
 
 
 @contextmanager

@@ -119,10 +119,14 @@ def test_piped_lines_read_as_a_transcript():
         "The same request",
         "answer  It is done.",
         "not used: 6",
-        "No file changed.",
+        "Files that changed",
     ]:
         _, found, rest = rest.partition(text)
         assert found, f"{text!r} is missing or out of order in:\n{done.stdout}"
+
+
+def test_a_demo_that_is_a_conversation_lends_its_first_prompt():
+    assert "answer  Hello." in play("say Hello.\n", "s17", "--minimal").stdout
 
 
 def test_a_mistyped_piped_line_is_an_error_with_its_number():
@@ -178,6 +182,7 @@ def test_a_summary_a_rewrite_and_a_refusal_are_each_named():
 @pytest.mark.parametrize("chain", [[], ["--minimal"]])
 def test_the_learner_answers_a_permission_question_as_the_user(at_terminal, tmp_path, chain):
     screen = at_terminal("s03", "Go.", "--folder", tmp_path, *chain)
+    screen.expect_exact("Request 1")
     type_at(screen, "model>", "bsh touch yes")
     screen.expect_exact("Did you mean bash?")
     type_at(screen, "model>", "bash touch yes")
