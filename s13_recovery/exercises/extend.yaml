@@ -1,7 +1,7 @@
 title: Do not wait all day
 task: |
   A server that sends `retry-after: 7200` puts the agent to sleep for two hours. One that sends a
-  date there, as HTTP allows, is ignored. Mend both. The tests require that:
+  date there, as HTTP allows, is ignored. Repair both. The tests require that:
 
   - A new setting, `AGENT_MAX_WAIT_SECONDS`, is 300 by default. If the server asks for a longer
     wait, the request is not repeated. The turn fails with the server's own message and the words

@@ -4,7 +4,7 @@ task: |
   task, and the screen shows why. One request was answered 529, 529, 500 and 529, and then the
   agent switched to the fallback for the rest of the session.
 
-  The lesson promises a switch only after three overloads in a row.
+  `code.py` is meant to switch only after three overloads in a row.
 hints:
   - >-
     What should the 500 have done to the count?

@@ -1,0 +1,26 @@
+task: Rename fetch() to load().
+args: [--permission-mode, bypassPermissions]
+env: {AGENT_RETRY_SECONDS: "0.1"}
+files:
+  store.py: |
+    def fetch():
+        return 42
+  report.py: |
+    from store import fetch
+turns:
+  - calls: [{edit_file: {path: store.py, old_text: fetch, new_text: load}}]
+  - fail: {status: 529}
+    repeat: 3
+  - expect: Wrote store.py.
+    expect_error: false
+    note: The same request, for the fourth time. The edit was not run again.
+    calls: [{edit_file: {path: report.py, old_text: fetch, new_text: load}}]
+  - fail: {status: 400, message: "prompt is too long: 201000 tokens > 200000 maximum"}
+    note: Waiting cannot cure this one, so the history is compacted.
+  - expect_history: [<summary>, Wrote report.py.]
+    expect_nowhere: Wrote store.py.
+    say: fetch() is now load(), in both files.
+summary:
+  - say: Renamed fetch() in store.py. report.py is next.
+prints: Trying again in
+check: python report.py
