@@ -1,23 +1,27 @@
 title: Work while a command runs
 task: |
-  Start from s13. Give `bash` the input `run_in_background`, and add `stop_background(job_id)`.
-  The tests require that:
+  Start from s13's `code.py`. Give `bash` the input `run_in_background`, and add
+  `stop_background(job_id)`. The tests require that:
 
   - A background call returns at once, with an id that starts with `bg_` and the path of a file in
-    `.agent/outputs/` that holds the output so far.
-  - When the job ends, the model gets one `<task_notification>` block with the id, the output and
-    "status N", also for 0. This wakes an agent that has ended its turn, and a run with one task
-    waits for it.
-  - Any command that outlasts `AGENT_DETACH_SECONDS` moves to the background, unless a later call
-    in the same reply waits on it.
-  - The timeout still applies ("timed out"). A job that was asked for gets longer than
-    `AGENT_BASH_TIMEOUT` by default.
+    `.agent/outputs/`, with no full stop after it. That file holds the output so far and nothing
+    else, and `read_file` can read it.
+  - When the job ends, the model gets one block between `<task_notification>` and
+    `</task_notification>`, with the id, the output on lines of its own, and "status N", also for 0.
+    This wakes an agent that has ended its turn. A run with one task waits for it, sends no request
+    meanwhile, and prints only the last answer.
+  - Any command that outlasts `AGENT_DETACH_SECONDS`, which may be a fraction, moves to the
+    background, unless the reply has a later call. A quick command returns its plain output.
+  - The timeout still applies, and the notification then says "timed out". It is the call's own
+    `timeout` if there is one. Otherwise it is `AGENT_BASH_TIMEOUT` for a command that the clock
+    moved, and much longer for a job that was asked for.
   - `stop_background` ends a job and its children, with one notification. Stopping it again is an
     error.
   - Permission and `PreToolUse` hooks come before the start. `PostToolUse` hooks run once, at the
     end, on the real output.
-  - The notification goes to the agent that started the job, be it a subagent or a teammate.
-  - No job outlives a subagent, a failed run or SIGTERM.
+  - The notification goes only to the agent that started the job. A subagent waits for its job
+    before it reports, and the lead waits for a teammate's job and the report that follows it.
+  - No job outlives a subagent that fails, a failed run or SIGTERM.
 hints:
   - >-
     You cannot tell at the start which command will be slow. What if every command started
