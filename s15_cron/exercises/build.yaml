@@ -1,23 +1,28 @@
 title: Let the clock start a turn
 task: |
-  Start from s14. Add `schedule_cron(cron, prompt, recurring?)`, `list_crons()`,
+  Start from s14's `code.py`. Add `schedule_cron(cron, prompt, recurring?)`, `list_crons()`,
   `cancel_cron(job_id)` and the flag `--serve`. The tests require that:
 
   - Schedules are kept in `.agent/cron.json` as `{"version": 1, "jobs": [...]}`. Each has an `id`
-    that starts with `cron_`, `cron`, `prompt`, `recurring` (true by default) and `next_run`, in
-    local time with that day's offset. `TZ` is honoured.
-  - An expression has five fields, or six with seconds first. A bad or impossible one is refused,
-    and nothing is written.
-  - Scheduling asks permission. Listing and cancelling do not, but `plan` mode cancels nothing. An
-    unknown id is an error.
-  - A due prompt arrives as `[Scheduled] PROMPT`: between rounds if the lead is busy, and without
-    harm to a half-typed line if it is idle. A run with one task does not wait for future slots.
+    that starts with `cron_`, `cron`, `prompt`, `recurring` (true if it is left out) and `next_run`.
+    That is written in local time with that day's offset, as in `2027-07-01T09:00:00+02:00`, and
+    `TZ` is honoured. One that ends in `Z` can be read too.
+  - The results of `schedule_cron` and `list_crons` hold the id. Cancelling removes the entry, and
+    leaves the file. An unknown id is an error.
+  - An expression has five fields, or six with seconds first. A bad or impossible one, such as
+    `@daily` or `0 0 30 2 *`, is an error, and no file is written.
+  - Scheduling asks permission, in `acceptEdits` mode too. Listing and cancelling do not, but `plan`
+    mode cancels nothing.
+  - A due prompt arrives as exactly `[Scheduled] PROMPT`: after a round's results if the lead is
+    busy, and without harm to a half-typed line if it is idle. A change to the file is noticed while
+    the agent is up. A run with one task gets what is already due, and does not wait for more.
   - Missed slots become one run, and a schedule that is not recurring is then removed.
-  - A damaged file is named in a warning and never overwritten. One bad expression is named by its
-    id, and the others run.
-  - `--serve` stays up, survives a failed run, prints each answer, and exits 0 on SIGTERM.
+  - A damaged file is named in a warning on stderr, and is never overwritten: `schedule_cron` gives
+    an error. One bad expression is named there by its id, and the others run.
+  - `--serve` needs no task. It stays up, survives a failed run, prints each answer on stdout, and
+    exits 0 on SIGTERM.
 
-  The lesson also runs a slot once between two agents, and once on a night when the clocks change.
+  `code.py` also runs a slot once between two agents, and once on a night when the clocks change.
   Its tests for those look inside the file, so this check leaves them out.
 hints:
   - >-
