@@ -1,29 +1,35 @@
 title: Borrow tools from other programs
 task: |
-  Start from s15, and connect to the servers under `mcpServers` in `.mcp.json`, with the `mcp`
-  package. The tests require that:
+  Start from s15's `code.py`, and connect to the servers under `mcpServers` in `.mcp.json`, with the
+  `mcp` package. The tests require that:
 
   - A server is a `command` with `args` and `env`, or has `"type": "http"`, a `url` and `headers`.
-    One that is `disabled` is not started.
-  - `${VAR}` and `${VAR:-default}` are filled in, but never with the API key. An unset variable
-    stays as it is, and is named in a warning.
-  - Every tool on every page of a server's list is offered as `mcp__SERVER__TOOL`. Names are valid
-    for the API, at most 64 characters and distinct, and each leads back to its tool. Schemas lose
-    their `x-` keywords, and what the API refuses at the top level.
+    One that is `disabled` is not started. A number in `env` is no error.
+  - `${VAR}` and `${VAR:-default}` are filled in, in `args`, `env`, `url` and `headers`. An unset
+    variable stays as it is, and is named in a warning. No server gets the API key, by name or by
+    inheriting it.
+  - Every tool on every page of a server's list is offered as `mcp__SERVER__TOOL`, with its
+    description and schema. A character that the API refuses in a name becomes `_`. A name that is
+    taken gets a suffix, one that is too long becomes exactly 64 characters, and each is distinct
+    and leads back to its tool. Inputs pass unchanged, even one called `agent`.
+  - Schemas lose their `x-` keywords at any depth, but not a property with such a name. They also
+    lose `anyOf`, `oneOf` and `allOf` at the top level.
   - Servers start side by side. The tools are sorted by server and by their original names,
-    whatever the order in the file.
-  - A server's error, a call that outlasts `AGENT_BASH_TIMEOUT` and a server that dies are error
-    results. A real image becomes an image block after the text, and sets off no compaction. Long
-    text is bounded.
-  - A server that is missing, exits, is of an unknown type or does not answer in 15 seconds is
-    named in a warning, with its last line of stderr. The rest work, and their stderr stays off
-    the screen.
-  - An MCP call asks by default. A rule can name `mcp__SERVER`, `mcp__SERVER__*` or one tool, also
-    by its original name. A deny with a pattern covers every call of the tool. Hooks and subagents
-    see MCP tools too.
-  - A file that is not JSON stops the agent, and is named. One with other keys and no `mcpServers`
-    gets a warning with that word.
-  - No server outlives the agent, even after SIGTERM.
+    whatever the order in the file, and of two that clash the first keeps the plain name.
+  - A result is the server's text, with nothing added, and at most 50,000 characters. `isError`
+    (with its text), a JSON-RPC error, a call that outlasts `AGENT_BASH_TIMEOUT` and any call to a
+    server that has died are error results. After a timeout, the server can still be called.
+  - An image becomes an image block after one text block, with its type read from its bytes, and
+    sets off no compaction. If the bytes are no image, the result is a plain string.
+  - A server that is missing, exits, is of an unknown type such as `sse`, or does not answer in 15
+    seconds is named in a warning, with its last line of stderr. The rest work. Their stderr stays
+    off the screen, and a line of stdout that is not JSON causes no traceback.
+  - An MCP call asks by default. A rule can name `mcp__SERVER` (all of its name), `mcp__SERVER__*`
+    or one tool, also by its original name, such as `mcp__odd__a.b`. A deny with a pattern covers
+    every call of the tool. Hooks and subagents see MCP tools too.
+  - A file that is not JSON is named on stderr, and the agent exits 1. One with other keys and no
+    `mcpServers` gets a warning with that word.
+  - No server outlives the agent, even after SIGTERM in the middle of a call.
 hints:
   - >-
     s02 keeps three tables for each tool. If a server's tools were in all three, what
