@@ -618,10 +618,10 @@ def serve(lead: Agent) -> None:
     """Stay up, and let the clock start each turn in place of a person."""
     while True:
         for path in ROOT.glob(".agent/cron_*.json"):
-            job = read_json(path)  # which is empty if the last turn deleted the file
-            if job and job["next_run"] <= time.time():
-                save_schedule(path, job["cron"], job["prompt"])
-                take_turn(lead, f"[Scheduled] {job['prompt']}")
+            schedule = read_json(path)  # which is empty if the last turn deleted the file
+            if schedule and schedule["next_run"] <= time.time():
+                save_schedule(path, schedule["cron"], schedule["prompt"])
+                take_turn(lead, f"[Scheduled] {schedule['prompt']}")
         time.sleep(1)
 
 
