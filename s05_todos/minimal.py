@@ -142,7 +142,7 @@ def check_permission(call: ToolUseBlock) -> None:
 def decide(name: str, inputs: Json) -> str:
     """Deny, ask or allow. One part of a call is enough to stop it, and all must be allowed."""
     if name == "bash":  # a redirect or a substitution starts a part too, which no prefix covers
-        pieces = re.split(r"[;&|\n]|(?=[<>$`(])", inputs["command"])
+        pieces = re.split(r"[;&|(\n]|(?=[<>$`])", inputs["command"])
         parts = [piece.strip() for piece in pieces if piece.strip()]
     else:
         target = (ROOT / inputs.get("path", "")).resolve()

@@ -51,12 +51,19 @@ def test_a_chain_is_not_covered_by_its_prefix(agent):
 
 
 @pytest.mark.core
+def test_a_deny_rule_sees_into_a_substitution(agent):
+    victim = agent.write("x", "kept")
+    rules(agent, deny=["Bash(rm:*)"])
+    assert refused(agent, "echo $(rm x)", mode=BYPASS) == [True] and victim.exists()
+
+
+@pytest.mark.core
 def test_a_rule_about_a_path_holds_however_the_path_is_spelled(agent):
     agent.write("secrets/key", "SECRET")
-    rules(agent, deny=["Read(./secrets/**)"], allow=["Edit(src/**)"])
+    rules(agent, deny=["Read(./secrets/**)"], allow=["Edit(src/**)", "Edit(/c.py)"])
     reads = (call("read_file", path=path) for path in ("secrets/key", "src/../secrets/key"))
-    calls = [*reads, write("src/a.py"), write("src/../b.py")]
-    assert refused(agent, *calls) == [True, True, False, True]
+    calls = [*reads, write("src/a.py"), write("src/../b.py"), write("c.py")]
+    assert refused(agent, *calls) == [True, True, False, True, False]
 
 
 @pytest.mark.core

@@ -26,7 +26,8 @@ def run(lesson: Lesson, seed: int, scale: int = 10) -> list[Check]:
     settings = {"SOAK_SEED": str(seed), "SOAK_SCALE": str(scale), "SOAK_LESSON": str(lesson.folder)}
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder, "report.xml")
-        command = [sys.executable, "-m", "pytest", "tests/load/test_properties.py", "--junitxml", report]
+        tests = "tests/load/test_properties.py"
+        command = [sys.executable, "-m", "pytest", tests, "--junitxml", report]
         done = subprocess.run(
             list(map(str, command)), cwd=ROOT, env=os.environ | settings, capture_output=True
         )

@@ -65,7 +65,9 @@ def start(exercise: Exercise, mine: bool = False) -> int:
         with path.open("x", encoding="utf-8") as file:
             file.write(starter)
         news = f"Edit {shown}."
-        if own and not mine:
+        if own and mine:
+            news += f" It is a copy of your {own.name}, which stands in for our minimal.py."
+        elif own:
             news += f"\nTo go on from your own {own.name}, delete that and start again with --mine."
     except FileExistsError:
         news = f"Your work in {shown} is kept. To start again, delete or rename that file."
@@ -74,6 +76,8 @@ def start(exercise: Exercise, mine: bool = False) -> int:
     progress.save()
     show(f"{exercise.name}: {exercise.title}", BOLD)
     show_text(f"\n{exercise.task}\n\n{news}")
+    if exercise.kind == "write":
+        show("The names are yours to choose, but later lessons edit those that the text uses.")
     show("Then run `oneloop check`, or `oneloop check --watch`. If you are stuck: `oneloop hint`.")
     return 0
 

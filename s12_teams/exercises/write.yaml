@@ -18,7 +18,8 @@ task: |
   - **The program then exits with 0,** with only the lead's last answer on stdout. An idle teammate
     does not keep it alive, even one that still holds a task.
 
-  The core tests of the earlier lessons must still pass.
+  The core tests of the earlier lessons must still pass. No test sees it, but let only one agent at a
+  time ask the user a question. Later lessons build on `Agent.inbox`, `run_task` and `others_working`.
 hints:
   - >-
     Where in the loop can a message join a history without landing between a call and its result?

@@ -220,7 +220,7 @@ def test_a_learner_writes_the_first_step_and_carries_their_file_into_the_second(
     mine = (ROOT / "s01_agent_loop/minimal.py").read_text() + "# My own.\n"
     (course / "work/s01_write.py").write_text(mine)
     assert "s01 write is done" in oneloop(course, "check", "s01", "--minimal")
-    oneloop(course, "exercise", "s02", "write", "--mine")
+    assert "copy of your s01_write.py" in oneloop(course, "exercise", "s02", "write", "--mine")
     assert (course / "work/s02_write.py").read_text() == mine
     said = oneloop(course, "check", "--all", status=1)
     assert "FAIL  test_each_tool_is_described" in said and "pass  test_several_calls" in said
