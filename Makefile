@@ -39,7 +39,7 @@ test-exercises: .venv/installed-dev
 	$(BIN)/pytest -n auto tests/course/test_exercises.py --exercises
 
 test-browser: .venv/installed-dev site
-	ONELOOP_SITE=site $(BIN)/pytest tests/site/test_browser.py
+	ONELOOP_SITE=site $(BIN)/pytest -n 2 tests/site/test_browser.py
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(if $(filter 1,$(WRITE)),--write)

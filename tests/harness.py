@@ -154,6 +154,7 @@ class AgentRunner:
         self.stack = ExitStack()
 
     def __enter__(self):
+        self.pids_before = set(psutil.pids())
         self.threads_before = set(threading.enumerate())
         return self
 
@@ -171,11 +172,12 @@ class AgentRunner:
         Neither sign is enough alone. A process can move, and macOS hides most environments.
         """
         found = []
-        for process in psutil.process_iter(["environ", "cwd"]):
-            has_home = (process.info["environ"] or {}).get("HOME") == str(self.home)
-            in_folder = Path(process.info["cwd"] or "/").is_relative_to(self.folder)
-            if (has_home or in_folder) and process.pid != os.getpid():
-                found.append(process.pid)
+        for pid in set(psutil.pids()) - self.pids_before:
+            with suppress(psutil.NoSuchProcess):
+                facts = psutil.Process(pid).as_dict(["environ", "cwd"])
+                has_home = (facts["environ"] or {}).get("HOME") == str(self.home)
+                if has_home or Path(facts["cwd"] or "/").is_relative_to(self.folder):
+                    found.append(pid)
         return found
 
     def kill_processes(self):

@@ -110,7 +110,7 @@ def run_pytest(folder, *arguments):
     ],
 )
 def test_pytest_works_on_and_inside_a_lesson_folder(folder, arguments):
-    assert "1 passed" in run_pytest(folder, *arguments, "-k", "in_words").stdout
+    assert "2 passed" in run_pytest(folder, *arguments, "-k", "in_words").stdout  # both chains
 
 
 def test_pytest_on_an_exercises_tests_names_the_command_for_them():

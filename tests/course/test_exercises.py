@@ -64,16 +64,16 @@ def test_the_starter_fails(lesson, kind, check):
     assert "failed" in statuses and "stuck" not in statuses, outcomes
 
 
-@pytest.mark.parametrize("kind", ["write", "extend"])
 @each_lesson
-def test_the_solution_passes(lesson, kind, check):
-    exercise = find_exercise(lesson, kind)
+def test_the_extension_passes_its_own_tests_and_the_lessons(lesson, check):
+    exercise = find_exercise(lesson, "extend")
     outcomes = check(exercise, exercise.solution())
     assert checks.succeeded(outcomes), report(outcomes)
 
 
-@pytest.mark.parametrize("kind", ["build", "fix"])
+@pytest.mark.parametrize("kind", ["write", "build", "fix"])
 @each_lesson
 def test_the_other_solutions_are_the_lesson_itself(lesson, kind):
-    """So the lesson's own tests, which are what checks them, need not run again."""
-    assert find_exercise(lesson, kind).solution() == lesson.code.read_text(encoding="utf-8")
+    """So the tests that check them need not run again: the triangle has run them."""
+    file = lesson.folder / ("minimal.py" if kind == "write" else "code.py")
+    assert find_exercise(lesson, kind).solution() == file.read_text(encoding="utf-8")

@@ -43,8 +43,9 @@ def test_it_has_one_short_loop_and_imports_only_published_packages(lesson):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("lesson", CHAIN, ids=lambda each: each.id)
+@pytest.mark.parametrize("lesson", [CHAIN[0], CHAIN[-1]], ids=lambda each: each.id)
 def test_it_runs_when_copied_alone(lesson, tmp_path):
+    """Each lesson's demo also starts a copy afresh, in a scratch folder."""
     with AgentRunner(lesson, tmp_path, cold=True) as agent:
         agent.command.insert(1, "-I")  # so that nothing of the course is on its path
         run = agent.run(call("bash", command="echo $((6 * 7))"), "It works.")
