@@ -18,7 +18,9 @@ if __name__ == "__main__" and not sys.flags.safe_path:
     del sys.path[0]  # or this file hides the standard `code` module, which breakpoint() needs
 
 import argparse
+import atexit
 import difflib
+import gc
 import inspect
 import json
 import math
@@ -1452,6 +1454,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    atexit.register(gc.freeze)  # or Python spends half a second on the SDK's objects as it exits
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs

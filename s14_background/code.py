@@ -21,7 +21,9 @@ if __name__ == "__main__" and not sys.flags.safe_path:
 
 import argparse
 import asyncio
+import atexit
 import difflib
+import gc
 import inspect
 import json
 import math
@@ -2649,6 +2651,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    atexit.register(gc.freeze)  # or Python spends half a second on the SDK's objects as it exits
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs

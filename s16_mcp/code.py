@@ -23,8 +23,10 @@ if __name__ == "__main__" and not sys.flags.safe_path:
 
 import argparse
 import asyncio
+import atexit
 import base64
 import difflib
+import gc
 import hashlib
 import inspect
 import json
@@ -3017,6 +3019,7 @@ def main(argv: list[str] | None = None) -> int:
 
 
 if __name__ == "__main__":
+    atexit.register(gc.freeze)  # or Python spends half a second on the SDK's objects as it exits
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
