@@ -1,5 +1,6 @@
 """Runs each lesson's tests on that lesson and, when asked, on the later ones."""
 
+import atexit
 import gc
 import re
 import shlex
@@ -42,6 +43,7 @@ def pytest_configure(config):
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # the same for `nohup pytest`
         signal.signal(signal.SIGHUP, lambda *_: None)  # which a child does not inherit
     gc.set_threshold(50_000)  # the default spends a quarter of a test walking the SDK's classes
+    atexit.register(gc.freeze)  # and half a second more on them at the exit
     config.addinivalue_line("markers", "core: states the mechanism; also runs on minimal.py")
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
     config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
@@ -75,7 +77,7 @@ def chains_for(test):
     option = test.config.getoption
     chain = option("--chain") or ("code" if option("--agent") or option("--code") else "both")
     short = [True] if chain != "code" and test.get_closest_marker("core") else []
-    return short if chain == "minimal" else [*short, False]
+    return short if chain == "minimal" else [False, *short]
 
 
 def lesson_id(lesson):

@@ -21,11 +21,33 @@ PACKAGES = [
     "cronsim",
     "dotenv",
     "filelock",
+    "httpcore2",
     "pathspec",
     "prompt_toolkit",
     "rich.markdown",
     "yaml",
 ]
+
+
+def rehearse():
+    """Make one request, to no server: the SDK builds much of itself only on first use."""
+    import anthropic
+    import httpx2
+
+    blocks = [
+        {"type": "thinking", "thinking": "", "signature": "x"},
+        {"type": "text", "text": "x"},
+        {"type": "tool_use", "id": "x", "name": "x", "input": {}},
+    ]
+    reply = {"type": "message", "role": "assistant", "content": blocks, "usage": {}}
+    transport = httpx2.MockTransport(lambda request: httpx2.Response(200, json=reply))
+    http = httpx2.Client(transport=transport)
+    with anthropic.Anthropic(
+        api_key="x", base_url="http://127.0.0.1:1", http_client=http
+    ) as client:
+        messages = [{"role": "assistant", "content": blocks}]
+        tools = [{"name": "x", "input_schema": {"type": "object"}}]
+        client.messages.create(model="x", max_tokens=1, messages=messages, tools=tools).to_dict()
 
 
 def wait_for_an_order(orders):
@@ -93,6 +115,7 @@ if __name__ == "__main__":
     gc.disable()
     for name in PACKAGES:
         importlib.import_module(name)
+    rehearse()
     gc.freeze()  # or each fork would copy every page, just to look for garbage in it
     gc.enable()
     order, streams = wait_for_an_order(socket.socket(fileno=int(sys.argv[1])))

@@ -169,6 +169,7 @@ def test_a_hundred_races_between_threads_have_one_winner_each(agent):
     assert sorted(wins) == sorted((id, agent.task(id)["owner"]) for id in ids)
 
 
+@pytest.mark.slow
 def test_eight_processes_race_to_claim_and_to_create(agent):
     ids, start = [agent.add_task(f"task_r{n}")["id"] for n in range(100)], threading.Barrier(8)
 

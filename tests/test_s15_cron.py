@@ -101,6 +101,7 @@ def test_one_bad_entry_does_not_stop_the_others(agent):
     assert ticks(run) == 1 and "cron_bad" in run.stderr
 
 
+@pytest.mark.slow
 def test_serving_survives_a_failed_run_and_ends_on_sigterm(agent):
     overdue(agent, {"cron": "* * * * * *"})
     run = agent.start(fail(400), "Second run.", task=None, args=["--serve"])
@@ -108,6 +109,7 @@ def test_serving_survives_a_failed_run_and_ends_on_sigterm(agent):
     assert run.finish(signal.SIGTERM).status == 0 and "Second run." in run.stdout
 
 
+@pytest.mark.slow
 def test_a_schedule_wakes_the_prompt_and_spares_the_line_being_typed(agent):
     run = agent.terminal("Tock.", task=None)
     run.screen.expect_exact(">")

@@ -176,6 +176,7 @@ def test_hooks_and_children_reach_mcp_tools(agent, odd):
     assert [result.is_error for result in run.results_of("JOB")] == [True, False]
 
 
+@pytest.mark.slow
 def test_servers_end_on_sigterm(agent, odd):
     run = agent.start(call("mcp__odd__hang"))
     run.wait_for_requests(1)

@@ -69,7 +69,7 @@ def check_exercise(exercise: Exercise, code: Path, limits: Limits) -> Iterator[O
         course = reversed(lessons(minimal=True))
         files = [path for each in course if each <= exercise.lesson for path in tests_of(each)]
         options = [f"--code={code}", f"--lessons={exercise.lesson.id}", "--chain=minimal"]
-        return run_tests(files, options, limits)
+        return run_tests(files, options, limits, workers=_workers(limits))
     files = tests_of(exercise.lesson)
     if exercise.kind == "extend":
         files.insert(0, extension_tests(exercise.lesson))
@@ -84,8 +84,12 @@ def check_command(lesson: Lesson, words: list[str], limits: Limits) -> Iterator[
     files = [path for each in lessons() if each <= lesson for path in tests_of(each)]
     options = [f"--agent={shlex.join(words)}", f"--lessons={lesson.id}", *OUTSIDE_ONLY]
     options.append(f"--chain={lesson.code.stem}")
-    # Each test waits for the command to start, which is seconds of work for one core.
-    return run_tests(files, options, limits, workers=min(os.cpu_count() or 1, _MAX_WORKERS))
+    return run_tests(files, options, limits, workers=_workers(limits))
+
+
+def _workers(limits: Limits) -> int:
+    """For tests that each start a process. A few that -k picks are not worth sharing out."""
+    return 1 if limits.only else min(os.cpu_count() or 1, _MAX_WORKERS)
 
 
 def run_tests(

@@ -45,7 +45,9 @@ def test_the_exercise_is_well_formed(lesson, kind):
     if kind == "extend":
         assert not exercise.fails and "\ndef test_" in checks.extension_tests(lesson).read_text()
     else:
-        assert any(f"\ndef {exercise.fails}(" in p.read_text() for p in checks.tests_of(lesson))
+        tests = "\n\n\n".join(path.read_text() for path in checks.tests_of(lesson)).split("\n\n\n")
+        (test,) = [each for each in tests if f"def {exercise.fails}(" in each]
+        assert not re.search(r"mark\.(slow|load)", test)  # which `oneloop check` leaves out
 
 
 @each_lesson
