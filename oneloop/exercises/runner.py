@@ -6,12 +6,11 @@ import shlex
 import signal
 import sys
 import tempfile
-import threading
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
-from queue import SimpleQueue
 from subprocess import DEVNULL, Popen
 
 from oneloop.course import INSTALLED, ROOT, CourseError, Lesson, lessons
@@ -95,7 +94,7 @@ def _workers(limits: Limits) -> int:
 def run_tests(
     files: list[Path], options: list[str], limits: Limits, workers: int = 1
 ) -> Iterator[Outcome]:
-    """Outcomes as they come, from this many pytest processes that share out the tests."""
+    """Outcomes in the order of the tests, which this many pytest processes share out."""
     if not files:  # or pytest would run every test that it can find
         raise CourseError(f"The lesson has no tests in {ROOT / 'tests'}.")
     options = [*options, f"-k={limits.only}", f"--stuck-after={limits.timeout}", *map(str, files)]
@@ -111,7 +110,7 @@ def run_tests(
             processes.append(process)
             pipes.append(reading)
         failures = 0
-        for outcome in _merged(pipes):
+        for outcome in _in_order(pipes):
             yield outcome
             failures += outcome.status in ("failed", "stuck")
             if outcome.status == "stuck" or 0 < limits.failures <= failures:
@@ -122,22 +121,17 @@ def run_tests(
                 raise CourseError(f"The tests could not run:\n{said}")
 
 
-def _merged(pipes: list[int]) -> Iterator[Outcome]:
-    """The outcomes from several pipes, in the order in which they arrive."""
-    arrivals = SimpleQueue[Outcome | None]()
-
-    def read(pipe: int) -> None:
-        try:
-            with open(pipe, encoding="utf-8") as events:
-                for outcome in read_outcomes(events):
-                    arrivals.put(outcome)
-        finally:
-            arrivals.put(None)
-
-    for pipe in pipes:
-        threading.Thread(target=read, args=[pipe], daemon=True).start()
-    for _ in pipes:  # each ends with one None
-        yield from iter(arrivals.get, None)
+def _in_order(pipes: list[int]) -> Iterator[Outcome]:
+    """The tests were dealt out in turn, so reading in turn gives the same report on every run."""
+    with ExitStack() as cleanup:
+        files = [cleanup.enter_context(open(pipe, encoding="utf-8")) for pipe in pipes]
+        shares = deque(read_outcomes(file) for file in files)
+        while shares:
+            share = shares.popleft()
+            outcome = next(share, None)
+            if outcome:
+                yield outcome
+                shares.append(share)
 
 
 def start_pytest(options: list[str], report_to: int, log: Path) -> Popen[bytes]:
