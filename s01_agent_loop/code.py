@@ -31,223 +31,9 @@ import anthropic
 from dotenv import dotenv_values
 
 Json = dict[str, Any]
-Process = subprocess.Popen[bytes]
-
-# ── Settings and the screen ──────────────────────────────────────────────────────────────────────
-
-# No search for this file: a project that you cloned could send your key to its own server.
-ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
-KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-class AgentError(Exception):
-    """A failure for the person to mend. The message names the cause and the cure."""
-
-
-def setting(*names: str) -> str:
-    """The first value that is not blank. The real environment wins over .env."""
-    try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
-    except UnicodeError as error:
-        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
-
-
-def number_setting(name: str, default: float) -> float:
-    if not re.fullmatch(r"\d*\.?\d+", value := setting(name) or str(default)):
-        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
-    return float(value)
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that no file or model can drive the terminal."""
-    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def show(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)  # stdout is kept for the answer
-
-
-# ── Running commands ─────────────────────────────────────────────────────────────────────────────
-
-MAX_OUTPUT_BYTES = 20_000_000
-
-
-class ToolError(Exception):
-    """A failure for the model to mend. The message goes back as the tool's result."""
-
-
-@contextmanager
-def signals_held() -> Iterator[None]:
-    """Ctrl-C and SIGTERM raise an exception at any line. In this block, they wait for its end."""
-    with ExitStack() as later, ExitStack() as restore:
-        with suppress(ValueError):  # not the main thread, which alone gets signals
-            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
-                restore.callback(signal.signal, signum, usual)
-        yield
-
-
-@contextmanager
-def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
-    """A shell without our key. It and all that it starts end with the block, however that ends."""
-    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    words = ["bash", "-c", command]
-    with ExitStack() as cleanup:
-        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
-            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
-            cleanup.callback(end_group, shell)
-        yield shell
-
-
-def end_group(process: Process) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
-def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
-    """Wait until the shell exits, or name the limit that it broke."""
-    started = time.monotonic()
-    while process.returncode is None:
-        if (elapsed := time.monotonic() - started) > timeout:
-            return f"timed out after {timeout:g} s"
-        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
-        process.poll()
-        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
-            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
-    return ""
-
-
-def read_output(file: IO[bytes]) -> str:
-    file.seek(0)
-    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
-
-
-def run_bash(command: str, folder: Path, timeout: float) -> str:
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
-    with tempfile.TemporaryFile() as out:
-        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
-            limit = wait_for(shell, timeout, out)
-        text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
-            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
-    if limit:
-        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
-    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
-
-
-# ── Tool calls ───────────────────────────────────────────────────────────────────────────────────
-
-MAX_RESULT_CHARS = 50_000
-BASH = {
-    "name": "bash",
-    "description": "Run a command in a fresh shell. What it starts ends when it does.",
-    "input_schema": {
-        "type": "object",
-        "properties": {"command": {"type": "string"}},
-        "required": ["command"],
-    },
-}
-
-
-def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
-    """Keep both ends: the start says what ran, and the end says how it went."""
-    if len(text) <= limit:
-        return text
-    keep = limit // 2 - 20  # leaves room for the note
-    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
-
-
-def tool_result(call: Json, text: str, failed: bool = False) -> Json:
-    text = clip(text) if text.strip() else "(no output)"
-    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
-
-
-def run_tool(call: Json) -> Json:
-    """Every call gets a result, whatever happens: the API refuses a history without it."""
-    try:
-        command = call["input"].get("command")
-        if call["name"] != "bash" or not isinstance(command, str):
-            raise ToolError("The only tool is bash, and it takes a command as a string.")
-        show(f"$ {command}")
-        timeout = number_setting("AGENT_BASH_TIMEOUT", 120)
-        return tool_result(call, run_bash(command, Path.cwd(), timeout))
-    except (ToolError, OSError, ValueError) as error:
-        return tool_result(call, str(error), failed=True)
-
-
-# ── The model ────────────────────────────────────────────────────────────────────────────────────
-
-DEFAULT_MODEL = "claude-sonnet-5-6"
-MAX_TOKENS = 16_000
-USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
-ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
-CURES = {
-    401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
-    404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
-}
-
-
-def endpoint() -> Json:
-    key, url = setting(*KEY_NAMES), setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-    if not key or not key.isascii():
-        raise AgentError(
-            "No usable API key. To watch a scripted model instead, run `make demo`.\n"
-            f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
-        )
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
-        raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
-    return {"api_key": key, "base_url": url}
-
-
-def explain(error: anthropic.APIError) -> str:
-    if not isinstance(error, anthropic.APIStatusError):
-        return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
-    cause, cure = clip(error.api_message or error.message, 500), CURES.get(error.status_code, "")
-    return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
-
-
-def call_model(client: anthropic.Anthropic, messages: list[Json]) -> Json:
-    """The model remembers nothing, so every request carries the whole history."""
-    request: Json = {"system": ROLE, "tools": [BASH], "messages": messages}
-    model = setting("MODEL_ID") or DEFAULT_MODEL
-    try:
-        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
-    except anthropic.APIError as error:
-        raise AgentError(explain(error)) from error
-    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
-    if "content" not in reply:
-        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
-    if (ending := reply.get("stop_reason")) not in USABLE_STOPS:
-        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
-    if ending == "max_tokens":
-        show("The reply was cut off at the length limit.")
-    return reply
-
-
-def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    # A round trip through UTF-8 turns what cannot be sent into question marks.
-    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
-    return [{"role": role, "content": blocks}] if blocks else []
-
-
-def blocks_of(entry: Json, kind: str) -> list[Json]:
-    return [block for block in entry["content"] if block["type"] == kind]
-
-
-def text_of(entry: Json) -> str:
-    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
-
-
-# ── The loop ─────────────────────────────────────────────────────────────────────────────────────
-
-CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
+# ── The loop ──────────────────────────────────────────────────────────────────────────────────────
 
 
 def agent_loop(client: anthropic.Anthropic, messages: list[Json]) -> str:
@@ -264,32 +50,99 @@ def agent_loop(client: anthropic.Anthropic, messages: list[Json]) -> str:
             return text_of(reply)
 
 
-# ── The command line ─────────────────────────────────────────────────────────────────────────────
+class AgentError(Exception):
+    """A failure for the person to fix. The message names the cause and the cure."""
 
 
-def read_prompts() -> Iterator[str]:
-    marker = ""
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        import readline  # noqa: F401 (importing it gives input() editing and history)
-
-        # \001 and \002 tell readline that the colour takes no room, or long lines wrap wrongly.
-        marker = "> " if os.environ.get("NO_COLOR") else "\001\033[36m\002> \001\033[0m\002"
-    with suppress(EOFError):
-        while True:
-            if line := input(marker).strip():
-                yield line
+class ToolError(Exception):
+    """A failure for the model to fix. The message goes back as the tool's result."""
 
 
-def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
-    options = parser.parse_args(argv)
-    if options.task is not None and not options.task.strip():
-        parser.error("the task is empty")
-    return options
+# ── Tool calls ────────────────────────────────────────────────────────────────────────────────────
+
+MAX_RESULT_CHARS = 50_000
+CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
+BASH = {
+    "name": "bash",
+    "description": "Run a command in a fresh shell. What it starts ends when it does.",
+    "input_schema": {
+        "type": "object",
+        "properties": {"command": {"type": "string"}},
+        "required": ["command"],
+    },
+}
+
+
+def run_tool(call: Json) -> Json:
+    """Run one call. It gets a result whatever happens: the API refuses a history without it."""
+    try:
+        command = call["input"].get("command")
+        if call["name"] != "bash" or not isinstance(command, str):
+            raise ToolError("The only tool is bash, and it takes a command as a string.")
+        show(f"$ {command}")
+        timeout = number_setting("AGENT_BASH_TIMEOUT", 120)
+        return tool_result(call, run_bash(command, Path.cwd(), timeout))
+    except (ToolError, OSError, ValueError) as error:
+        return tool_result(call, str(error), failed=True)
+
+
+def tool_result(call: Json, text: str, failed: bool = False) -> Json:
+    """The block that answers a call: never empty, and never too long."""
+    text = clip(text) if text.strip() else "(no output)"
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
+
+
+# ── The model ─────────────────────────────────────────────────────────────────────────────────────
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+MAX_TOKENS = 16_000
+USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
+ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
+
+
+def call_model(client: anthropic.Anthropic, messages: list[Json]) -> Json:
+    """Get the next reply. The model remembers nothing, so a request carries the whole history."""
+    request: Json = {"system": ROLE, "tools": [BASH], "messages": messages}
+    model = setting("MODEL_ID") or DEFAULT_MODEL
+    try:
+        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
+    except anthropic.APIError as error:
+        raise AgentError(explain(error)) from error
+    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
+    if "content" not in reply:
+        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
+    ending = reply.get("stop_reason")
+    if ending not in USABLE_STOPS:
+        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
+    if ending == "max_tokens":
+        show("The reply was cut off at the length limit.")
+    return reply
+
+
+def message(role: str, content: str | list[Json]) -> list[Json]:
+    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    # A round trip through UTF-8 turns what cannot be sent into question marks.
+    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
+    return [{"role": role, "content": blocks}] if blocks else []
+
+
+def blocks_of(entry: Json, kind: str) -> list[Json]:
+    """The blocks of one type in a message or a reply."""
+    return [block for block in entry["content"] if block["type"] == kind]
+
+
+def text_of(entry: Json) -> str:
+    """The words in a message or a reply, without its calls, results and thinking."""
+    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
+
+
+# ── The command line ──────────────────────────────────────────────────────────────────────────────
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run one task or a conversation, clean up, and return the exit status."""
     options = parse_arguments(argv)
     try:
         with anthropic.Anthropic(**endpoint()) as client:
@@ -304,6 +157,172 @@ def main(argv: list[str] | None = None) -> int:
     except KeyboardInterrupt:
         return 130
     return 0
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    """Read the command line, or exit with status 2."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
+    options = parser.parse_args(argv)
+    if options.task is not None and not options.task.strip():
+        parser.error("the task is empty")
+    return options
+
+
+def read_prompts() -> Iterator[str]:
+    """Each line that the user types, but for blank ones."""
+    marker = ""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        import readline  # noqa: F401 (importing it gives input() editing and history)
+
+        # \001 and \002 tell readline that the colour takes no room, or long lines wrap wrongly.
+        marker = "> " if os.environ.get("NO_COLOR") else "\001\033[36m\002> \001\033[0m\002"
+    with suppress(EOFError):
+        while True:
+            line = input(marker).strip()
+            if line:
+                yield line
+
+
+# ── Running commands ──────────────────────────────────────────────────────────────────────────────
+
+MAX_OUTPUT_BYTES = 20_000_000
+Process = subprocess.Popen[bytes]
+
+
+def run_bash(command: str, folder: Path, timeout: float) -> str:
+    """Run a command to its end, and return all that it printed, with its status if it failed."""
+    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
+    with tempfile.TemporaryFile() as out:
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
+            limit = wait_for(shell, timeout, out)
+        text = read_output(out)
+        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
+    if limit:
+        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
+    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
+
+
+@contextmanager
+def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
+    """A shell without our key. It and all that it starts end with the block, however that ends."""
+    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
+    words = ["bash", "-c", command]
+    with ExitStack() as cleanup:
+        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
+            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+            cleanup.callback(end_group, shell)
+        yield shell
+
+
+def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
+    """Wait until the shell exits, or name the limit that it broke."""
+    started = time.monotonic()
+    while process.returncode is None:
+        elapsed = time.monotonic() - started
+        if elapsed > timeout:
+            return f"timed out after {timeout:g} s"
+        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
+        process.poll()
+        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
+            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
+    return ""
+
+
+def read_output(file: IO[bytes]) -> str:
+    """What a process wrote to a file, as text."""
+    file.seek(0)
+    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
+
+
+def end_group(process: Process) -> None:
+    """Kill a shell, and everything that it has started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Make Ctrl-C and SIGTERM wait for the end of a block. Otherwise they can raise at any line."""
+    with ExitStack() as later, ExitStack() as restore:
+        with suppress(ValueError):  # not the main thread, which alone gets signals
+            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
+                restore.callback(signal.signal, signum, usual)
+        yield
+
+
+# ── Settings and the screen ───────────────────────────────────────────────────────────────────────
+
+# No search for this file: a project that you cloned could send your key to its own server.
+ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
+KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+CURES = {
+    401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
+    404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
+}
+CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def endpoint() -> Json:
+    """The key and the URL, as the SDK's client takes them."""
+    key = setting(*KEY_NAMES)
+    url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    if not key or not key.isascii():
+        raise AgentError(
+            "No usable API key. To watch a scripted model instead, run `make demo`.\n"
+            f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
+        )
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
+        raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
+    return {"api_key": key, "base_url": url}
+
+
+def explain(error: anthropic.APIError) -> str:
+    """Word a failed request for the user, with the setting that may cure it."""
+    if not isinstance(error, anthropic.APIStatusError):
+        return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
+    cause = clip(error.api_message or error.message, 500)
+    cure = CURES.get(error.status_code, "")
+    return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
+
+
+def setting(*names: str) -> str:
+    """The first of these variables that is not blank. The real environment wins over .env."""
+    try:
+        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+    except UnicodeError as error:
+        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
+    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
+    return next(filter(None, values), "")
+
+
+def number_setting(name: str, default: float) -> float:
+    """A setting that must be a number."""
+    value = setting(name) or str(default)
+    if not re.fullmatch(r"\d*\.?\d+", value):
+        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
+    return float(value)
+
+
+def show(text: str) -> None:
+    """Print progress on stderr, as stdout is kept for the answer."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no file or model can drive the terminal."""
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
+    """Cut out the middle of a long text: its start says what ran, and its end how that went."""
+    if len(text) <= limit:
+        return text
+    keep = limit // 2 - 20  # leaves room for the note
+    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
 
 
 if __name__ == "__main__":

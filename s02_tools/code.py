@@ -1,11 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = [
-#     "anthropic",
-#     "python-dotenv",
-#     "pydantic",
-#     "pathspec",
-# ]
+# dependencies = ["anthropic", "python-dotenv", "pydantic", "pathspec"]
 # ///
 """One Loop, s02: tools for files, in a table that the loop never has to know."""
 
@@ -40,46 +35,35 @@ from typing import IO, Annotated, Any, TypeVar
 import anthropic
 import pathspec
 from dotenv import dotenv_values
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, create_model
+from pydantic import (
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    create_model,
+)
 
 Json = dict[str, Any]
-Process = subprocess.Popen[bytes]
-
-# ── Settings and the screen ──────────────────────────────────────────────────────────────────────
-
-# No search for this file: a project that you cloned could send your key to its own server.
-ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
-KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-class AgentError(Exception):
-    """A failure for the person to mend. The message names the cause and the cure."""
+# ── The loop ──────────────────────────────────────────────────────────────────────────────────────
 
 
-def setting(*names: str) -> str:
-    """The first value that is not blank. The real environment wins over .env."""
-    try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
-    except UnicodeError as error:
-        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
+def agent_loop(agent: Agent) -> str:
+    """Ask the model, run the tools that it calls, and go round until it answers in words."""
+    while True:
+        reply = call_model(agent)
+        agent.add("assistant", reply["content"])
+        if blocks_of(reply, "tool_use"):
+            agent.add("user", run_calls(agent, reply))  # the write-back
+        else:
+            return text_of(reply)
 
 
-def number_setting(name: str, default: float) -> float:
-    if not re.fullmatch(r"\d*\.?\d+", value := setting(name) or str(default)):
-        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
-    return float(value)
-
-
-def printable(text: str) -> str:
-    """Spell out control characters, so that no file or model can drive the terminal."""
-    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
-
-
-def show(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)  # stdout is kept for the answer
+def take_turn(agent: Agent, prompt: str) -> str:
+    """Start a turn with a prompt, and run the loop to its answer."""
+    agent.add("user", prompt)
+    return agent_loop(agent)
 
 
 # ── The agent ─────────────────────────────────────────────────────────────────────────────────────
@@ -108,6 +92,7 @@ class Agent:
     messages: list[Json] = field(default_factory=list)
 
     def add(self, role: str, content: str | list[Json]) -> None:
+        """Append a message to the history, unless it is blank."""
         for entry in message(role, content):
             self.messages.append(entry)
 
@@ -116,29 +101,444 @@ class Agent:
 
 
 def system_prompt(agent: Agent) -> str:
+    """Put together what the model is told before the first message."""
     parts = [ROLE]
     parts.append(f"Your workspace is {agent.workspace}. Paths are relative to it.")
     return "\n\n".join(filter(None, parts)).encode(errors="replace").decode()
 
 
-# ── Running commands ─────────────────────────────────────────────────────────────────────────────
-
-MAX_OUTPUT_BYTES = 20_000_000
+class AgentError(Exception):
+    """A failure for the person to fix. The message names the cause and the cure."""
 
 
 class ToolError(Exception):
-    """A failure for the model to mend. The message goes back as the tool's result."""
+    """A failure for the model to fix. The message goes back as the tool's result."""
 
 
-@contextmanager
-def signals_held() -> Iterator[None]:
-    """Ctrl-C and SIGTERM raise an exception at any line. In this block, they wait for its end."""
-    with ExitStack() as later, ExitStack() as restore:
-        with suppress(ValueError):  # not the main thread, which alone gets signals
-            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
-                restore.callback(signal.signal, signum, usual)
-        yield
+# ── Tool calls ────────────────────────────────────────────────────────────────────────────────────
+
+MAX_RESULT_CHARS = 50_000
+CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
+
+
+@dataclass
+class ToolCall:
+    """One call on its way through run_tool, with all that belongs to it alone."""
+
+    block: Json  # the tool_use block: its id, name and input
+    inputs: Json = field(default_factory=dict)  # the input once it is validated, with defaults
+
+    @property
+    def name(self) -> str:
+        return str(self.block["name"])
+
+
+def run_calls(agent: Agent, reply: Json) -> list[Json]:
+    """Run a reply's calls in order, and return a result for each."""
+    calls = blocks_of(reply, "tool_use")
+    if reply["stop_reason"] == "max_tokens":
+        return [tool_result(call, CUT_OFF, failed=True) for call in calls]
+    return [run_tool(agent, call) for call in calls]
+
+
+def run_tool(agent: Agent, call: Json) -> Json:
+    """Prepare, run and finish a call. It always gets a result, or the API refuses the history."""
+    current = ToolCall(call)
+    try:
+        _prepare(agent, current)
+        text = TOOL_HANDLERS[current.name](agent, **current.inputs)
+    except Exception as error:  # a bug in a tool, too, is something the model can work around
+        return tool_result(call, report(agent, error), failed=True)
+    return tool_result(call, text)
+
+
+def _prepare(agent: Agent, call: ToolCall) -> None:
+    """Show the call and check it. A check refuses it by raising an error."""
+    agent.show(f"> {describe(call.block)}")
+    call.inputs = validate(agent, call.block)
+
+
+def validate(agent: Agent, call: Json) -> Json:
+    """Return a call's input with its defaults filled in, or say what is wrong with it."""
+    name = call["name"]
+    known = [each["name"] for each in agent.tools]
+    if name not in known:
+        raise ToolError(f"No tool named {name!r}. Choose from: {', '.join(known)}.")
+    try:
+        return dict(TOOL_INPUTS[name].model_validate(call["input"]))
+    except ValidationError as error:
+        raise ToolError(f"Invalid input for {name}. {faults(error)}") from error
+
+
+def report(agent: Agent, error: Exception) -> str:
+    """Word an error for the model, and show its last line to the user."""
+    worded = isinstance(error, ToolError | AgentError)
+    text = str(error) if worded else f"{type(error).__name__}: {error}"
+    agent.show("  " + one_line(text.rpartition("\n")[2], 200))
+    return text
+
+
+def describe(call: Json) -> str:
+    """A call in one line: its name and its first input."""
+    first = next(iter(call["input"].values()), "")
+    return f"{call['name']}({one_line(str(first))})"
+
+
+def tool_result(call: Json, text: str, failed: bool = False) -> Json:
+    """The block that answers a call: never empty, and never too long."""
+    text = clip(text) if text.strip() else "(no output)"
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
+
+
+# ── The model ─────────────────────────────────────────────────────────────────────────────────────
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+MAX_TOKENS = 16_000
+USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
+ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
+
+
+def call_model(agent: Agent) -> Json:
+    """Get the next reply. The model remembers nothing, so a request carries the whole history."""
+    request: Json = {"system": agent.system, "tools": agent.tools, "messages": agent.messages}
+    return send(agent, request)
+
+
+def send(agent: Agent, request: Json) -> Json:
+    """Make one request, and return its reply if that can be used."""
+    client = agent.session.client
+    model = agent.session.model
+    try:
+        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
+    except anthropic.APIError as error:
+        raise AgentError(explain(error)) from error
+    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
+    if "content" not in reply:
+        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
+    ending = reply.get("stop_reason")
+    if ending not in USABLE_STOPS:
+        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
+    if ending == "max_tokens":
+        show("The reply was cut off at the length limit.")
+    return reply
+
+
+def message(role: str, content: str | list[Json]) -> list[Json]:
+    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    # A round trip through UTF-8 turns what cannot be sent into question marks.
+    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
+    return [{"role": role, "content": blocks}] if blocks else []
+
+
+def blocks_of(entry: Json, kind: str) -> list[Json]:
+    """The blocks of one type in a message or a reply."""
+    return [block for block in entry["content"] if block["type"] == kind]
+
+
+def text_of(entry: Json) -> str:
+    """The words in a message or a reply, without its calls, results and thinking."""
+    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
+
+
+# ── Declaring a tool ──────────────────────────────────────────────────────────────────────────────
+
+TOOLS: list[Json] = []  # what the model is told
+TOOL_HANDLERS: dict[str, Callable[..., str]] = {}  # what runs
+TOOL_INPUTS: dict[str, type[BaseModel]] = {}  # what a call must look like
+Handler = TypeVar("Handler", bound=Callable[..., str])
+
+
+def tool(handler: Handler) -> Handler:
+    """Offer a function to the model. Its signature is the schema, and its docstring the manual."""
+    name = handler.__name__
+    TOOL_HANDLERS[name] = handler
+    TOOL_INPUTS[name] = _input_model(handler)
+    schema = TOOL_INPUTS[name].model_json_schema()
+    TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
+    return handler
+
+
+def _input_model(handler: Callable[..., str]) -> type[BaseModel]:
+    """A model with a field for each parameter but the first, which is the agent."""
+    _, *parameters = inspect.signature(handler, eval_str=True).parameters.values()
+    fields: Json = {}
+    for each in parameters:
+        default = Field() if each.default is each.empty else each.default  # Field(): required
+        fields[each.name] = (each.annotation, default)
+    return create_model(handler.__name__, __config__=ConfigDict(extra="forbid"), **fields)
+
+
+# ── The built-in tools ────────────────────────────────────────────────────────────────────────────
+
+PAGE_CHARS = MAX_RESULT_CHARS - 200  # leaves room for the note on how to go on
+Positive = Annotated[int, Field(gt=0)]
+
+
+@tool
+def bash(agent: Agent, command: str, timeout: Annotated[float, Field(gt=0)] | None = None) -> str:
+    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds."""
+    return run_bash(command, agent.workspace, timeout or agent.session.bash_timeout)
+
+
+@tool
+def read_file(
+    agent: Agent, path: str, offset: Annotated[int, Field(ge=0)] = 1, limit: Positive = 2000
+) -> str:
+    """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
+    target = safe_path(agent, path)
+    require_text(target)
+    offset = max(offset, 1)
+    page = ""
+    with target.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(islice(bounded_lines(file), offset - 1, None), offset):
+            if page and (number == offset + limit or len(page) + len(line) > PAGE_CHARS):
+                return f"{page}[The file goes on. Continue with offset={number}.]"
+            page += line
+    return page or ("[The file is empty.]" if offset == 1 else f"[The file has no line {offset}.]")
+
+
+@tool
+def write_file(agent: Agent, path: str, content: str) -> str:
+    """Create a file, or replace all of it. To change a part, use edit_file."""
+    if path.endswith("/"):
+        raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
+    write_atomic(safe_path(agent, path), content)
+    return f"Wrote {len(content):,} characters to {path}."
+
+
+@tool
+def edit_file(
+    agent: Agent, path: str, old_text: str, new_text: str, replace_all: bool = False
+) -> str:
+    """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
+    target = safe_path(agent, path)
+    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+    return f"Edited {path}."
+
+
+def safe_path(agent: Agent, path: str) -> Path:
+    """Where a path leads, after `..` and symlinks, if that is inside the workspace."""
+    target = (agent.workspace / path).resolve()
+    # A loop of symlinks makes resolve() give up halfway, and then a second try gives another path.
+    inside = target.is_relative_to(agent.workspace) and target == target.resolve()
+    if not inside or path.startswith("~/"):
+        raise ToolError(f"{path} is outside the workspace. Use a path under {agent.workspace}.")
+    return target
+
+
+def relative(agent: Agent, path: Path) -> str:
+    """A path as the model would write it."""
+    return os.path.relpath(path, agent.workspace)
+
+
+def bounded_lines(file: IO[str]) -> Iterator[str]:
+    """A file's lines, each cut to a page: one line can be a whole gigabyte."""
+    size = PAGE_CHARS - 100
+    for line in iter(lambda: file.readline(size), ""):
+        rest = line
+        while len(rest) == size and not rest.endswith("\n"):
+            rest = file.readline(size)
+        yield line if rest is line else f"{line}[This line is cut. Use bash for the rest.]\n"
+
+
+def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
+    """The text after an edit. The model's LF matches either line ending, and takes the file's."""
+    if not old_text:
+        raise ToolError("old_text is empty. To create or replace a file, use write_file.")
+    pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
+    count = len(re.findall(f"(?={pattern})", text))  # a look-ahead counts overlaps too
+    if count == 0:
+        raise ToolError("old_text was not found. Read the file again and copy the text exactly.")
+    if count > 1 and not replace_all:
+        raise ToolError(f"old_text occurs {count} times. Add context to it, or set replace_all.")
+
+    def replacement(match: re.Match[str]) -> str:
+        ending = re.compile(r"\r?\n").search(text, match.start()) or re.search(r"\r?\n", text)
+        return re.sub(r"\r?\n", ending[0], new_text) if ending else new_text
+
+    return re.sub(pattern, replacement, text)
+
+
+# ── Searching ─────────────────────────────────────────────────────────────────────────────────────
+
+MAX_MATCHES = 200
+
+
+@tool
+def glob(agent: Agent, pattern: str) -> str:
+    """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
+    inside = safe_path(agent, pattern).relative_to(agent.workspace)
+    patterns = expand_braces(f"/{inside}" if "/" in pattern else pattern)
+    spec = pathspec.PathSpec.from_lines("gitignore", islice(patterns, 100))
+    names = (relative(agent, file) for file in project_files(agent.workspace))
+    matches = filter(spec.match_file, names)
+    return first_matches(name for name in matches if visible(agent, agent.workspace / name))
+
+
+@tool
+def grep(agent: Agent, pattern: str, path: str = ".") -> str:
+    """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
+    target = safe_path(agent, path)
+    if target.is_dir():
+        return first_matches(search_folder(agent, re.compile(pattern), safe_path(agent, path)))
+    read_exact(target)  # says why, if the one file asked for cannot be searched
+    hits = search(re.compile(pattern), target)
+    return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
+
+
+def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
+    """Each matching line under a folder, as `path:number:text`."""
+    for file in project_files(folder):
+        hits = list(islice(search(regex, file), MAX_MATCHES + 1))
+        if hits and visible(agent, file):  # in this order, as few files match
+            yield from (f"{relative(agent, file)}:{hit}" for hit in hits)
+
+
+def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
+    """Each matching line in a file, as `number:text`."""
+    with suppress(ToolError, OSError):  # binary, too large or unreadable
+        if file.stat().st_size > MAX_FILE_BYTES:
+            yield " [This file is too large to search. Use bash.]"
+        for number, raw in enumerate(read_exact(file).split("\n"), 1):
+            line = raw.strip("\r\ufeff")
+            match = regex.search(line)
+            if match:
+                start = max(0, match.start() - 150)  # a minified line would fill the result
+                yield f"{number}:{line[start : start + 200]}"
+
+
+def first_matches(matches: Iterable[str]) -> str:
+    """A search's result: as many matches as fit, and a note if there are more."""
+    found = list(islice(matches, MAX_MATCHES + 1))
+    if len(found) > MAX_MATCHES:
+        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+    return "\n".join(found) or "No matches."
+
+
+def visible(agent: Agent, path: Path) -> bool:
+    """Whether a search may show this file."""
+    return path.is_file() and path.resolve().is_relative_to(agent.workspace)
+
+
+def project_files(folder: Path) -> Iterator[Path]:
+    """The files under a folder, less those that git ignores."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
+    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
+        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+
+
+def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
+    """List a folder for which git has no list, reading the .gitignore files ourselves."""
+    rules = folder / ".gitignore"
+    if rules.is_file():
+        lines = rules.read_text("utf-8-sig", "replace").splitlines()
+        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+    for path in sorted(folder.glob("*")):
+        slash = "/" if path.is_dir() and not path.is_symlink() else ""
+        ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
+        if path.name != ".git" and not any(ignored):
+            yield from walk(path, ignores) if slash else [path]
+
+
+def expand_braces(pattern: str) -> Iterator[str]:
+    """Turn `*.{js,ts}` into `*.js` and `*.ts`."""
+    match = re.search(r"\{([^{}]*,[^{}]*)\}", pattern)
+    if not match:
+        yield pattern
+        return
+    for choice in match[1].split(","):
+        yield from expand_braces(pattern.replace(match[0], choice, 1))
+
+
+# ── The command line ──────────────────────────────────────────────────────────────────────────────
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run one task or a conversation, clean up, and return the exit status."""
+    options = parse_arguments(argv)
+    try:
+        with ExitStack() as cleanup:
+            lead = start_lead(start_session(options, cleanup), options)
+            if options.task:
+                print(printable(take_turn(lead, options.task)))
+            else:
+                converse(lead)
+    except (AgentError, OSError) as error:
+        show(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    """Read the command line, or exit with status 2."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
+    options = parser.parse_args(argv)
+    if options.task is not None and not options.task.strip():
+        parser.error("the task is empty")
+    return options
+
+
+def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
+    """Set up what the agents share. Whatever must be ended is left with `cleanup`."""
+    client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
+    session = Session(Path.cwd().resolve(), cleanup, client)
+    show("Warning: this agent runs commands without asking. Permissions come in s03.")
+    return session
+
+
+def start_lead(session: Session, options: argparse.Namespace) -> Agent:
+    """Make the agent that the user talks to."""
+    tools = list(TOOLS)
+    lead = Agent("lead", session, session.root, tools)
+    lead.system = system_prompt(lead)
+    return lead
+
+
+def converse(lead: Agent) -> None:
+    """Take a turn for each prompt, until the input ends."""
+    for prompt in read_prompts():
+        print(printable(take_turn(lead, prompt)), flush=True)
+
+
+def read_prompts() -> Iterator[str]:
+    """Each line that the user types, but for blank ones."""
+    marker = ""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        import readline  # noqa: F401 (importing it gives input() editing and history)
+
+        # \001 and \002 tell readline that the colour takes no room, or long lines wrap wrongly.
+        marker = "> " if os.environ.get("NO_COLOR") else "\001\033[36m\002> \001\033[0m\002"
+    with suppress(EOFError):
+        while True:
+            line = input(marker).strip()
+            if line:
+                yield line
+
+
+# ── Running commands ──────────────────────────────────────────────────────────────────────────────
+
+MAX_OUTPUT_BYTES = 20_000_000
+Process = subprocess.Popen[bytes]
+
+
+def run_bash(command: str, folder: Path, timeout: float) -> str:
+    """Run a command to its end, and return all that it printed, with its status if it failed."""
+    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
+    with tempfile.TemporaryFile() as out:
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
+            limit = wait_for(shell, timeout, out)
+        text = read_output(out)
+        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
+    if limit:
+        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
+    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
 
 
 @contextmanager
@@ -153,17 +553,12 @@ def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iter
         yield shell
 
 
-def end_group(process: Process) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
     """Wait until the shell exits, or name the limit that it broke."""
     started = time.monotonic()
     while process.returncode is None:
-        if (elapsed := time.monotonic() - started) > timeout:
+        elapsed = time.monotonic() - started
+        if elapsed > timeout:
             return f"timed out after {timeout:g} s"
         time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
         process.poll()
@@ -173,122 +568,36 @@ def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
 
 
 def read_output(file: IO[bytes]) -> str:
+    """What a process wrote to a file, as text."""
     file.seek(0)
     return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
 
 
-def run_bash(command: str, folder: Path, timeout: float) -> str:
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
-    with tempfile.TemporaryFile() as out:
-        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
-            limit = wait_for(shell, timeout, out)
-        text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
-            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
-    if limit:
-        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
-    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
+def end_group(process: Process) -> None:
+    """Kill a shell, and everything that it has started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
-# ── Tool calls ───────────────────────────────────────────────────────────────────────────────────
-
-MAX_RESULT_CHARS = 50_000
-TOOLS: list[Json] = []  # what the model is told
-TOOL_HANDLERS: dict[str, Callable[..., str]] = {}  # what runs
-TOOL_INPUTS: dict[str, type[BaseModel]] = {}  # what a call must look like
-Handler = TypeVar("Handler", bound=Callable[..., str])
-
-
-def tool(handler: Handler) -> Handler:
-    """Fill the three tables. The signature is the schema, and the docstring is for the model."""
-    name = handler.__name__
-    fields: Json = {}
-    for each in list(inspect.signature(handler, eval_str=True).parameters.values())[1:]:
-        default = Field() if each.default is each.empty else each.default  # Field(): required
-        fields[each.name] = (each.annotation, default)
-    inputs = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-    schema = inputs.model_json_schema()
-    TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
-    TOOL_HANDLERS[name], TOOL_INPUTS[name] = handler, inputs
-    return handler
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Make Ctrl-C and SIGTERM wait for the end of a block. Otherwise they can raise at any line."""
+    with ExitStack() as later, ExitStack() as restore:
+        with suppress(ValueError):  # not the main thread, which alone gets signals
+            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
+                restore.callback(signal.signal, signum, usual)
+        yield
 
 
-def faults(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
-
-
-def validate(agent: Agent, call: Json) -> Json:
-    name, known = call["name"], [each["name"] for each in agent.tools]
-    if name not in known:
-        raise ToolError(f"No tool named {name!r}. Choose from: {', '.join(known)}.")
-    try:
-        return dict(TOOL_INPUTS[name].model_validate(call["input"]))
-    except ValidationError as error:
-        raise ToolError(f"Invalid input for {name}. {faults(error)}") from error
-
-
-def one_line(text: str, width: int = 100) -> str:
-    text = " ".join(text[: width * 10].split())
-    return text if len(text) <= width else text[: width - 3] + "..."
-
-
-def describe(call: Json) -> str:
-    return f"{call['name']}({one_line(str(next(iter(call['input'].values()), '')))})"
-
-
-def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
-    """Keep both ends: the start says what ran, and the end says how it went."""
-    if len(text) <= limit:
-        return text
-    keep = limit // 2 - 20  # leaves room for the note
-    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
-
-
-def tool_result(call: Json, text: str, failed: bool = False) -> Json:
-    text = clip(text) if text.strip() else "(no output)"
-    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
-
-
-def run_tool(agent: Agent, call: Json) -> Json:
-    """Every call gets a result, whatever happens: the API refuses a history without it."""
-    agent.show(f"> {describe(call)}")
-    try:
-        inputs = validate(agent, call)
-    except Exception as refusal:
-        return tool_result(call, report(agent, refusal), failed=True)
-    try:
-        text, failed = TOOL_HANDLERS[call["name"]](agent, **inputs), False
-    except Exception as error:  # a bug in a tool, too, is something the model can work around
-        text, failed = report(agent, error), True
-    return tool_result(call, text, failed)
-
-
-def report(agent: Agent, error: Exception) -> str:
-    worded = isinstance(error, ToolError | AgentError)
-    text = str(error) if worded else f"{type(error).__name__}: {error}"
-    agent.show("  " + one_line(text.rpartition("\n")[2], 200))
-    return text
-
-
-# ── The built-in tools ────────────────────────────────────────────────────────────────────────────
+# ── Reading and writing files ─────────────────────────────────────────────────────────────────────
 
 MAX_FILE_BYTES = 10_000_000  # to edit or search; read_file pages through any size
-MAX_MATCHES = 200
-PAGE_CHARS = MAX_RESULT_CHARS - 200  # leaves room for the note on how to go on
-Positive = Annotated[int, Field(gt=0)]
-
-
-def safe_path(agent: Agent, path: str) -> Path:
-    """Resolve `..` and symlinks first, then compare whole folder names, never text."""
-    target = (agent.workspace / path).resolve()
-    # A loop of symlinks makes resolve() give up halfway, and then a second try gives another path.
-    inside = target.is_relative_to(agent.workspace) and target == target.resolve()
-    if not inside or path.startswith("~/"):
-        raise ToolError(f"{path} is outside the workspace. Use a path under {agent.workspace}.")
-    return target
 
 
 def require_text(path: Path) -> None:
+    """Refuse what is not a text file, and say what to do instead."""
     if not path.is_file():
         problem = "is a folder or a device" if path.exists() else "does not exist"
         raise ToolError(f"{path} {problem}. Use glob to find files.")
@@ -298,7 +607,7 @@ def require_text(path: Path) -> None:
 
 
 def read_exact(path: Path) -> str:
-    """Text that encodes back to the very same bytes, whatever they were."""
+    """A file as text that encodes back to the very same bytes, whatever they were."""
     require_text(path)
     if path.stat().st_size > MAX_FILE_BYTES:
         raise ToolError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes. Use bash.")
@@ -322,170 +631,22 @@ def write_atomic(path: Path, text: str) -> None:
         draft.unlink(missing_ok=True)
 
 
-def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
-    """Models write LF, so let it match either line ending, and answer in the one that was there."""
-    if not old_text:
-        raise ToolError("old_text is empty. To create or replace a file, use write_file.")
-    pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
-    count = len(re.findall(f"(?={pattern})", text))  # a look-ahead counts overlaps too
-    if count == 0:
-        raise ToolError("old_text was not found. Read the file again and copy the text exactly.")
-    if count > 1 and not replace_all:
-        raise ToolError(f"old_text occurs {count} times. Add context to it, or set replace_all.")
+# ── Settings and the screen ───────────────────────────────────────────────────────────────────────
 
-    def replacement(match: re.Match[str]) -> str:
-        ending = re.compile(r"\r?\n").search(text, match.start()) or re.search(r"\r?\n", text)
-        return re.sub(r"\r?\n", ending[0], new_text) if ending else new_text
-
-    return re.sub(pattern, replacement, text)
-
-
-def project_files(folder: Path) -> Iterator[Path]:
-    """What is under a folder, less what git ignores."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
-    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
-        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
-
-
-def visible(agent: Agent, path: Path) -> bool:
-    return path.is_file() and path.resolve().is_relative_to(agent.workspace)
-
-
-def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
-    """Where git has no list for us, read the .gitignore files ourselves."""
-    if (rules := folder / ".gitignore").is_file():
-        lines = rules.read_text("utf-8-sig", "replace").splitlines()
-        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
-    for path in sorted(folder.glob("*")):
-        slash = "/" if path.is_dir() and not path.is_symlink() else ""
-        ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
-        if path.name != ".git" and not any(ignored):
-            yield from walk(path, ignores) if slash else [path]
-
-
-def first_matches(matches: Iterable[str]) -> str:
-    found = list(islice(matches, MAX_MATCHES + 1))
-    if len(found) > MAX_MATCHES:
-        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
-    return "\n".join(found) or "No matches."
-
-
-@tool
-def bash(agent: Agent, command: str, timeout: Annotated[float, Field(gt=0)] | None = None) -> str:
-    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds."""
-    return run_bash(command, agent.workspace, timeout or agent.session.bash_timeout)
-
-
-@tool
-def read_file(
-    agent: Agent, path: str, offset: Annotated[int, Field(ge=0)] = 1, limit: Positive = 2000
-) -> str:
-    """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
-    require_text(target := safe_path(agent, path))
-    page, offset = "", max(offset, 1)
-    with target.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(islice(bounded_lines(file), offset - 1, None), offset):
-            if page and (number == offset + limit or len(page) + len(line) > PAGE_CHARS):
-                return f"{page}[The file goes on. Continue with offset={number}.]"
-            page += line
-    return page or ("[The file is empty.]" if offset == 1 else f"[The file has no line {offset}.]")
-
-
-def bounded_lines(file: IO[str]) -> Iterator[str]:
-    """One line can be a whole gigabyte, so never hold more than a page of it."""
-    size = PAGE_CHARS - 100
-    while line := file.readline(size):
-        rest = line
-        while len(rest) == size and not rest.endswith("\n"):
-            rest = file.readline(size)
-        yield line if rest is line else f"{line}[This line is cut. Use bash for the rest.]\n"
-
-
-@tool
-def write_file(agent: Agent, path: str, content: str) -> str:
-    """Create a file, or replace all of it. To change a part, use edit_file."""
-    if path.endswith("/"):
-        raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
-    write_atomic(safe_path(agent, path), content)
-    return f"Wrote {len(content):,} characters to {path}."
-
-
-@tool
-def edit_file(
-    agent: Agent, path: str, old_text: str, new_text: str, replace_all: bool = False
-) -> str:
-    """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
-    target = safe_path(agent, path)
-    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
-    return f"Edited {path}."
-
-
-@tool
-def glob(agent: Agent, pattern: str) -> str:
-    """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
-    inside = safe_path(agent, pattern).relative_to(agent.workspace)
-    patterns = expand_braces(f"/{inside}" if "/" in pattern else pattern)
-    spec = pathspec.PathSpec.from_lines("gitignore", islice(patterns, 100))
-    names = (relative(agent, file) for file in project_files(agent.workspace))
-    matches = filter(spec.match_file, names)
-    return first_matches(name for name in matches if visible(agent, agent.workspace / name))
-
-
-@tool
-def grep(agent: Agent, pattern: str, path: str = ".") -> str:
-    """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
-    target = safe_path(agent, path)
-    if target.is_dir():
-        return first_matches(search_folder(agent, re.compile(pattern), target))
-    read_exact(target)  # says why, if the one file asked for cannot be searched
-    hits = search(re.compile(pattern), target)
-    return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
-
-
-def expand_braces(pattern: str) -> Iterator[str]:
-    if not (match := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
-        yield pattern
-        return
-    for choice in match[1].split(","):
-        yield from expand_braces(pattern.replace(match[0], choice, 1))
-
-
-def relative(agent: Agent, path: Path) -> str:
-    return os.path.relpath(path, agent.workspace)
-
-
-def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
-    for file in project_files(folder):
-        hits = list(islice(search(regex, file), MAX_MATCHES + 1))
-        if hits and visible(agent, file):  # in this order, as few files match
-            yield from (f"{relative(agent, file)}:{hit}" for hit in hits)
-
-
-def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
-    with suppress(ToolError, OSError):  # binary, too large or unreadable
-        if file.stat().st_size > MAX_FILE_BYTES:
-            yield " [This file is too large to search. Use bash.]"
-        for number, line in enumerate(read_exact(file).split("\n"), 1):
-            if match := regex.search(line := line.strip("\r\ufeff")):
-                start = max(0, match.start() - 150)  # a minified line would fill the result
-                yield f"{number}:{line[start : start + 200]}"
-
-
-# ── The model ────────────────────────────────────────────────────────────────────────────────────
-
-DEFAULT_MODEL = "claude-sonnet-5-6"
-MAX_TOKENS = 16_000
-USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
-ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
+# No search for this file: a project that you cloned could send your key to its own server.
+ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
+KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
 CURES = {
     401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
     404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
 }
+CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
 def endpoint() -> Json:
-    key, url = setting(*KEY_NAMES), setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    """The key and the URL, as the SDK's client takes them."""
+    key = setting(*KEY_NAMES)
+    url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
     if not key or not key.isascii():
         raise AgentError(
             "No usable API key. To watch a scripted model instead, run `make demo`.\n"
@@ -497,134 +658,59 @@ def endpoint() -> Json:
 
 
 def explain(error: anthropic.APIError) -> str:
+    """Word a failed request for the user, with the setting that may cure it."""
     if not isinstance(error, anthropic.APIStatusError):
         return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
-    cause, cure = clip(error.api_message or error.message, 500), CURES.get(error.status_code, "")
+    cause = clip(error.api_message or error.message, 500)
+    cure = CURES.get(error.status_code, "")
     return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
 
 
-def call_model(agent: Agent) -> Json:
-    """The model remembers nothing, so every request carries the whole history."""
-    request: Json = {"system": agent.system, "tools": agent.tools, "messages": agent.messages}
-    return send(agent, request)
-
-
-def send(agent: Agent, request: Json) -> Json:
-    client, model = agent.session.client, agent.session.model
+def setting(*names: str) -> str:
+    """The first of these variables that is not blank. The real environment wins over .env."""
     try:
-        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
-    except anthropic.APIError as error:
-        raise AgentError(explain(error)) from error
-    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
-    if "content" not in reply:
-        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
-    if (ending := reply.get("stop_reason")) not in USABLE_STOPS:
-        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
-    if ending == "max_tokens":
-        show("The reply was cut off at the length limit.")
-    return reply
+        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+    except UnicodeError as error:
+        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
+    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
+    return next(filter(None, values), "")
 
 
-def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    # A round trip through UTF-8 turns what cannot be sent into question marks.
-    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
-    return [{"role": role, "content": blocks}] if blocks else []
+def number_setting(name: str, default: float) -> float:
+    """A setting that must be a number."""
+    value = setting(name) or str(default)
+    if not re.fullmatch(r"\d*\.?\d+", value):
+        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
+    return float(value)
 
 
-def blocks_of(entry: Json, kind: str) -> list[Json]:
-    return [block for block in entry["content"] if block["type"] == kind]
+def show(text: str) -> None:
+    """Print progress on stderr, as stdout is kept for the answer."""
+    print(printable(text), file=sys.stderr, flush=True)
 
 
-def text_of(entry: Json) -> str:
-    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
+def printable(text: str) -> str:
+    """Spell out control characters, so that no file or model can drive the terminal."""
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
 
 
-# ── The loop ─────────────────────────────────────────────────────────────────────────────────────
-
-CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
-
-
-def agent_loop(agent: Agent) -> str:
-    """Ask the model, run the tools that it calls, and go round until it answers in words."""
-    while True:
-        reply = call_model(agent)
-        agent.add("assistant", reply["content"])
-        calls = blocks_of(reply, "tool_use")
-        if calls and reply["stop_reason"] == "max_tokens":
-            agent.add("user", [tool_result(call, CUT_OFF, failed=True) for call in calls])
-        elif calls:
-            agent.add("user", [run_tool(agent, call) for call in calls])  # the write-back
-        else:
-            return text_of(reply)
+def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
+    """Cut out the middle of a long text: its start says what ran, and its end how that went."""
+    if len(text) <= limit:
+        return text
+    keep = limit // 2 - 20  # leaves room for the note
+    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
 
 
-# ── The command line ─────────────────────────────────────────────────────────────────────────────
+def one_line(text: str, width: int = 100) -> str:
+    """The start of a text, on one line."""
+    text = " ".join(text[: width * 10].split())
+    return text if len(text) <= width else text[: width - 3] + "..."
 
 
-def read_prompts() -> Iterator[str]:
-    marker = ""
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        import readline  # noqa: F401 (importing it gives input() editing and history)
-
-        # \001 and \002 tell readline that the colour takes no room, or long lines wrap wrongly.
-        marker = "> " if os.environ.get("NO_COLOR") else "\001\033[36m\002> \001\033[0m\002"
-    with suppress(EOFError):
-        while True:
-            if line := input(marker).strip():
-                yield line
-
-
-def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
-    options = parser.parse_args(argv)
-    if options.task is not None and not options.task.strip():
-        parser.error("the task is empty")
-    return options
-
-
-def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
-    client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
-    session = Session(Path.cwd().resolve(), cleanup, client)
-    show("Warning: this agent runs commands without asking. Permissions come in s03.")
-    return session
-
-
-def start_lead(session: Session, options: argparse.Namespace) -> Agent:
-    tools = list(TOOLS)
-    lead = Agent("lead", session, session.root, tools)
-    lead.system = system_prompt(lead)
-    return lead
-
-
-def take_turn(agent: Agent, prompt: str) -> str:
-    agent.add("user", prompt)
-    return agent_loop(agent)
-
-
-def converse(lead: Agent) -> None:
-    for prompt in read_prompts():
-        print(printable(take_turn(lead, prompt)), flush=True)
-
-
-def main(argv: list[str] | None = None) -> int:
-    options = parse_arguments(argv)
-    try:
-        with ExitStack() as cleanup:
-            lead = start_lead(start_session(options, cleanup), options)
-            if options.task:
-                print(printable(take_turn(lead, options.task)))
-            else:
-                converse(lead)
-    except (AgentError, OSError) as error:
-        show(f"Error: {error}")
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+def faults(error: ValidationError) -> str:
+    """Each field that failed validation, and why."""
+    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
 
 
 if __name__ == "__main__":

@@ -1,13 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = [
-#     "anthropic",
-#     "python-dotenv",
-#     "pydantic",
-#     "pathspec",
-#     "pyyaml",
-#     "filelock",
-# ]
+# dependencies = ["anthropic", "python-dotenv", "pydantic", "pathspec", "pyyaml", "filelock"]
 # ///
 """One Loop, s09: transcripts, notes and project context outlive the process."""
 
@@ -36,13 +29,14 @@ import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from subprocess import DEVNULL
-from typing import IO, Annotated, Any, Literal, TypeVar
+from typing import IO, Annotated, Any, Literal, TypeVar, overload
 
 import anthropic
 import pathspec
@@ -61,43 +55,55 @@ from pydantic import (
 )
 
 Json = dict[str, Any]
-Process = subprocess.Popen[bytes]
-
-# ── Settings and the screen ──────────────────────────────────────────────────────────────────────
-
-# No search for this file: a project that you cloned could send your key to its own server.
-ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
-KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-class AgentError(Exception):
-    """A failure for the person to mend. The message names the cause and the cure."""
+# ── The loop ──────────────────────────────────────────────────────────────────────────────────────
 
 
-def setting(*names: str) -> str:
-    """The first value that is not blank. The real environment wins over .env."""
-    try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
-    except UnicodeError as error:
-        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
+def agent_loop(agent: Agent) -> str:
+    """Ask the model, run the tools that it calls, and go round until it answers in words."""
+    while True:
+        check_limits(agent)
+        deliver_news(agent)
+        prepare_context(agent)
+        reply = call_model(agent)
+        agent.add("assistant", reply["content"])
+        if blocks_of(reply, "tool_use"):
+            agent.add("user", run_calls(agent, reply))  # the write-back
+        elif objection := stop_hooks(agent, text_of(reply)):
+            agent.add("user", objection)
+        else:
+            return text_of(reply)
 
 
-def number_setting(name: str, default: float) -> float:
-    if not re.fullmatch(r"\d*\.?\d+", value := setting(name) or str(default)):
-        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
-    return float(value)
+def standard_news() -> list[NewsSource]:
+    """The sources of news, in the order in which they are asked before each request."""
+    return [
+        todo_reminder,
+    ]
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, so that no file or model can drive the terminal."""
-    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+def deliver_news(agent: Agent) -> None:
+    """Append each source's news. A change to earlier messages would void the model's thinking."""
+    for source in agent.session.news:
+        agent.add("user", source(agent) or "")
 
 
-def show(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)  # stdout is kept for the answer
+@dataclass
+class Turn:
+    """What is counted from one prompt to its answer, and then forgotten."""
+
+    objections: int = 0  # by Stop hooks
+    rounds: int = 0
+    refused: list[Json] = field(default_factory=list)  # calls that the gate turned away
+
+
+def take_turn(agent: Agent, prompt: str) -> str:
+    """Start a turn with a prompt, and run the loop to its answer."""
+    agent.turn = Turn()
+    agent.add("user", prompt + prompt_hooks(agent, prompt))
+    _keep_request(agent, prompt)
+    return agent_loop(agent)
 
 
 # ── The agent ─────────────────────────────────────────────────────────────────────────────────────
@@ -112,10 +118,10 @@ class Session:
     client: anthropic.Anthropic
     model: str = field(default_factory=lambda: setting("MODEL_ID") or DEFAULT_MODEL)
     bash_timeout: float = field(default_factory=lambda: number_setting("AGENT_BASH_TIMEOUT", 120))
-    mode: str = "default"
-    rules: list[Rule] = field(default_factory=list)
+    gate: Gate = field(default_factory=lambda: Gate())
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     hooks: dict[Event, list[Hook]] = field(default_factory=dict)
+    news: list[NewsSource] = field(default_factory=standard_news)
     skills: SkillLoader = field(init=False)
     token_limit: int = field(init=False)
 
@@ -130,135 +136,155 @@ class Agent:
     tools: list[Json]
     system: str = ""
     messages: list[Json] = field(default_factory=list)
-    hook_notes: list[str] = field(default_factory=list)  # waiting to reach the model
-    objections: int = 0  # by Stop hooks, in this turn
+    turn: Turn = field(default_factory=Turn)
+    hook_notes: list[str] = field(default_factory=list)  # about no call, and not yet delivered
     todos: list[Todo] = field(default_factory=list)
     stale_rounds: int = 0  # since the model last wrote, or was shown, its todos
-    role: str = ""  # added to the system prompt
-    indent: str = ""  # marks its lines on the screen
-    rounds: int = 0
-    max_rounds: float = math.inf
-    refused: list[Json] = field(default_factory=list)  # calls that the gate turned away
-    requests: list[str] = field(default_factory=list)  # what it was asked, word for word
-    counted: tuple[int, int] = (0, 0)  # the API's last token count, and of how many messages
-    compact_above: float = 0  # the token count at which to look again
+    profile: Profile = field(default_factory=lambda: Profile())
+    context: Context = field(default_factory=lambda: Context())
     transcript: Transcript | None = None
 
+    @property
+    def is_lead(self) -> bool:
+        """Whether this is the agent that the user talks to."""
+        return self.name == "lead"
+
     def add(self, role: str, content: str | list[Json]) -> None:
+        """Append a message to the history, unless it is blank."""
         for entry in message(role, content):
             record(self, "message", messages=[entry])
             self.messages.append(entry)
 
     def show(self, text: str) -> None:
-        show(textwrap.indent(text, self.indent))
+        show(textwrap.indent(text, self.profile.indent))
+
+
+NewsSource = Callable[[Agent], str | None]  # returns its news, or stores it and returns nothing
 
 
 def system_prompt(agent: Agent) -> str:
+    """Put together what the model is told before the first message."""
     parts = [ROLE]
-    parts.append(agent.role)
+    parts.append(agent.profile.role)
     parts.append(f"Your workspace is {agent.workspace}. Paths are relative to it.")
     parts.append(project_context(agent))
     return "\n\n".join(filter(None, parts)).encode(errors="replace").decode()
 
 
-# ── Running commands ─────────────────────────────────────────────────────────────────────────────
-
-MAX_OUTPUT_BYTES = 20_000_000
+class AgentError(Exception):
+    """A failure for the person to fix. The message names the cause and the cure."""
 
 
 class ToolError(Exception):
-    """A failure for the model to mend. The message goes back as the tool's result."""
+    """A failure for the model to fix. The message goes back as the tool's result."""
 
 
-@contextmanager
-def signals_held() -> Iterator[None]:
-    """Ctrl-C and SIGTERM raise an exception at any line. In this block, they wait for its end."""
-    with ExitStack() as later, ExitStack() as restore:
-        with suppress(ValueError):  # not the main thread, which alone gets signals
-            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
-                restore.callback(signal.signal, signum, usual)
-        yield
-
-
-@contextmanager
-def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
-    """A shell without our key. It and all that it starts end with the block, however that ends."""
-    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    words = ["bash", "-c", command]
-    with ExitStack() as cleanup:
-        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
-            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
-            cleanup.callback(end_group, shell)
-        yield shell
-
-
-def end_group(process: Process) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
-def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
-    """Wait until the shell exits, or name the limit that it broke."""
-    started = time.monotonic()
-    while process.returncode is None:
-        if (elapsed := time.monotonic() - started) > timeout:
-            return f"timed out after {timeout:g} s"
-        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
-        process.poll()
-        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
-            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
-    return ""
-
-
-def read_output(file: IO[bytes]) -> str:
-    file.seek(0)
-    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
-
-
-def run_bash(command: str, folder: Path, timeout: float) -> str:
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
-    with tempfile.TemporaryFile() as out:
-        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
-            limit = wait_for(shell, timeout, out)
-        text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
-            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
-    if limit:
-        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
-    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
-
-
-# ── Tool calls ───────────────────────────────────────────────────────────────────────────────────
+# ── Tool calls ────────────────────────────────────────────────────────────────────────────────────
 
 MAX_RESULT_CHARS = 50_000
-TOOLS: list[Json] = []  # what the model is told
-TOOL_HANDLERS: dict[str, Callable[..., str]] = {}  # what runs
-TOOL_INPUTS: dict[str, type[BaseModel]] = {}  # what a call must look like
-Handler = TypeVar("Handler", bound=Callable[..., str])
+CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
+_RUNNING = ContextVar["ToolCall"]("running")  # each thread has a value of its own
 
 
-def tool(handler: Handler) -> Handler:
-    """Fill the three tables. The signature is the schema, and the docstring is for the model."""
-    name = handler.__name__
-    fields: Json = {}
-    for each in list(inspect.signature(handler, eval_str=True).parameters.values())[1:]:
-        default = Field() if each.default is each.empty else each.default  # Field(): required
-        fields[each.name] = (each.annotation, default)
-    inputs = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-    schema = inputs.model_json_schema()
-    TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
-    TOOL_HANDLERS[name], TOOL_INPUTS[name] = handler, inputs
-    return handler
+@dataclass
+class ToolCall:
+    """One call on its way through run_tool, with all that belongs to it alone."""
+
+    block: Json  # the tool_use block: its id, name and input
+    inputs: Json = field(default_factory=dict)  # the input once it is validated, with defaults
+    notes: list[str] = field(default_factory=list)  # from hooks, to go with the result
+
+    @property
+    def name(self) -> str:
+        return str(self.block["name"])
 
 
-def faults(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+def run_calls(agent: Agent, reply: Json) -> list[Json]:
+    """Run a reply's calls in order, and return a result for each."""
+    calls = blocks_of(reply, "tool_use")
+    if reply["stop_reason"] == "max_tokens":
+        return [tool_result(call, CUT_OFF, failed=True) for call in calls]
+    return [run_tool(agent, call) for call in calls]
+
+
+def run_tool(agent: Agent, call: Json) -> Json:
+    """Prepare, run and finish a call. It always gets a result, or the API refuses the history."""
+    with _running(ToolCall(call)) as current:
+        try:
+            _prepare(agent, current)
+        except Exception as refusal:
+            return _refuse(agent, current, refusal)
+        try:
+            text = TOOL_HANDLERS[current.name](agent, **current.inputs)
+        except Exception as error:  # a bug in a tool, too, is something the model can work around
+            return _finish(agent, current, report(agent, error), failed=True)
+        return _finish(agent, current, text)
+
+
+def _prepare(agent: Agent, call: ToolCall) -> None:
+    """Show the call and check it. A check refuses it by raising an error."""
+    agent.show(f"> {describe(call.block)}")
+    for check in agent.session.gate.checks:
+        check(agent, call)
+
+
+def standard_checks() -> list[Callable[[Agent, ToolCall], None]]:
+    """What a call must pass before it runs, in order."""
+    return [
+        check_inputs,
+        check_hooks,
+        check_rules,
+    ]
+
+
+def check_inputs(agent: Agent, call: ToolCall) -> None:
+    """The tool must exist, and the input must fit its schema."""
+    call.inputs = validate(agent, call.block)
+
+
+def check_hooks(agent: Agent, call: ToolCall) -> None:
+    """No PreToolUse hook may block the call."""
+    pre_tool_hooks(agent, call.block)
+
+
+def check_rules(agent: Agent, call: ToolCall) -> None:
+    """The rules, the mode or the user must allow the call."""
+    check_permission(agent, call.name, call.inputs)
+
+
+def _refuse(agent: Agent, call: ToolCall, refusal: Exception) -> Json:
+    """Make the result of a call that failed a check, and so never ran."""
+    agent.turn.refused.append(call.block)
+    return tool_result(call.block, report(agent, refusal) + _drain(call.notes), failed=True)
+
+
+def _finish(agent: Agent, call: ToolCall, text: str, failed: bool = False) -> Json:
+    """Make the result of a call that has run, with what the hooks add to it."""
+    text += post_tool_hooks(agent, call.block, text, failed)
+    return tool_result(call.block, spill(agent, text), failed)
+
+
+@contextmanager
+def _running(call: ToolCall) -> Iterator[ToolCall]:
+    """Make this the running call for the length of a block. Calls can nest."""
+    token = _RUNNING.set(call)
+    try:
+        yield call
+    finally:
+        _RUNNING.reset(token)
+
+
+def running_call() -> ToolCall:
+    """The call that this thread is in, so that a hook or a tool can add to it."""
+    if not _RUNNING.get(None):  # a program is using the parts without run_tool
+        _RUNNING.set(ToolCall({}))
+    return _RUNNING.get()
 
 
 def validate(agent: Agent, call: Json) -> Json:
-    name, known = call["name"], [each["name"] for each in agent.tools]
+    """Return a call's input with its defaults filled in, or say what is wrong with it."""
+    name = call["name"]
+    known = [each["name"] for each in agent.tools]
     if name not in known:
         raise ToolError(f"No tool named {name!r}. Choose from: {', '.join(known)}.")
     try:
@@ -267,63 +293,180 @@ def validate(agent: Agent, call: Json) -> Json:
         raise ToolError(f"Invalid input for {name}. {faults(error)}") from error
 
 
-def one_line(text: str, width: int = 100) -> str:
-    text = " ".join(text[: width * 10].split())
-    return text if len(text) <= width else text[: width - 3] + "..."
-
-
-def describe(call: Json) -> str:
-    return f"{call['name']}({one_line(str(next(iter(call['input'].values()), '')))})"
-
-
-def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
-    """Keep both ends: the start says what ran, and the end says how it went."""
-    if len(text) <= limit:
-        return text
-    keep = limit // 2 - 20  # leaves room for the note
-    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
-
-
-def tool_result(call: Json, text: str, failed: bool = False) -> Json:
-    text = clip(text) if text.strip() else "(no output)"
-    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
-
-
-def run_tool(agent: Agent, call: Json) -> Json:
-    """Every call gets a result, whatever happens: the API refuses a history without it."""
-    agent.show(f"> {describe(call)}")
-    try:
-        inputs = validate(agent, call)
-        pre_tool_hooks(agent, call)
-        check_permission(agent, call["name"], inputs)
-    except Exception as refusal:
-        agent.refused.append(call)
-        return tool_result(call, report(agent, refusal) + take_notes(agent), failed=True)
-    try:
-        text, failed = TOOL_HANDLERS[call["name"]](agent, **inputs), False
-    except Exception as error:  # a bug in a tool, too, is something the model can work around
-        text, failed = report(agent, error), True
-    text += post_tool_hooks(agent, call, text, failed)
-    return tool_result(call, spill(agent, text), failed)
-
-
 def report(agent: Agent, error: Exception) -> str:
+    """Word an error for the model, and show its last line to the user."""
     worded = isinstance(error, ToolError | AgentError)
     text = str(error) if worded else f"{type(error).__name__}: {error}"
     agent.show("  " + one_line(text.rpartition("\n")[2], 200))
     return text
 
 
+def describe(call: Json) -> str:
+    """A call in one line: its name and its first input."""
+    first = next(iter(call["input"].values()), "")
+    return f"{call['name']}({one_line(str(first))})"
+
+
+def tool_result(call: Json, text: str, failed: bool = False) -> Json:
+    """The block that answers a call: never empty, and never too long."""
+    text = clip(text) if text.strip() else "(no output)"
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
+
+
+# ── The model ─────────────────────────────────────────────────────────────────────────────────────
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+MAX_TOKENS = 16_000
+USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
+ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
+
+
+def call_model(agent: Agent) -> Json:
+    """Get the next reply. The model remembers nothing, so a request carries the whole history."""
+    request: Json = {"system": agent.system, "tools": agent.tools, "messages": agent.messages}
+    reply = send(agent, request | {"cache_control": {"type": "ephemeral"}})
+    agent.context.counted = (prompt_tokens(reply), len(agent.messages))
+    return reply
+
+
+def send(agent: Agent, request: Json) -> Json:
+    """Make one request, and return its reply if that can be used."""
+    client = agent.session.client
+    model = agent.session.model
+    try:
+        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
+    except anthropic.APIError as error:
+        raise AgentError(explain(error)) from error
+    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
+    if "content" not in reply:
+        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
+    ending = reply.get("stop_reason")
+    if ending not in USABLE_STOPS:
+        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
+    if ending == "max_tokens":
+        show("The reply was cut off at the length limit.")
+    return reply
+
+
+def message(role: str, content: str | list[Json]) -> list[Json]:
+    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    # A round trip through UTF-8 turns what cannot be sent into question marks.
+    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
+    return [{"role": role, "content": blocks}] if blocks else []
+
+
+def blocks_of(entry: Json, kind: str) -> list[Json]:
+    """The blocks of one type in a message or a reply."""
+    return [block for block in entry["content"] if block["type"] == kind]
+
+
+def text_of(entry: Json) -> str:
+    """The words in a message or a reply, without its calls, results and thinking."""
+    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
+
+
+# ── Declaring a tool ──────────────────────────────────────────────────────────────────────────────
+
+TOOLS: list[Json] = []  # what the model is told
+TOOL_HANDLERS: dict[str, Callable[..., str]] = {}  # what runs
+TOOL_INPUTS: dict[str, type[BaseModel]] = {}  # what a call must look like
+Handler = TypeVar("Handler", bound=Callable[..., str])
+
+HARMLESS: set[str] = set()  # need no permission
+READERS: set[str] = set()  # obey Read(...) rules
+WRITERS: set[str] = set()  # obey Edit(...) rules
+NOT_FOR_CHILDREN: set[str] = set()  # are not offered to subagents
+RULE_NAMES = {"read": READERS, "edit": WRITERS, "write": WRITERS}  # what a rule may call them
+# What a tool can declare, as in @tool(harmless=True), and the tables that it then goes into.
+TRAITS = {
+    "harmless": [HARMLESS],
+    "reads": [READERS, HARMLESS],
+    "writes": [WRITERS],
+    "not_for_children": [NOT_FOR_CHILDREN],
+}
+
+
+@overload
+def tool(handler: Handler) -> Handler: ...
+@overload
+def tool(**traits: Any) -> Callable[[Handler], Handler]: ...
+def tool(handler: Any = None, **traits: Any) -> Any:
+    """Offer a function to the model. Its signature is the schema, and its docstring the manual."""
+    if handler is None:
+        return partial(tool, **traits)
+    name = handler.__name__
+    TOOL_HANDLERS[name] = handler
+    TOOL_INPUTS[name] = _input_model(handler)
+    schema = TOOL_INPUTS[name].model_json_schema()
+    TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
+    for trait in filter(traits.get, traits):
+        for table in TRAITS[trait]:
+            table.add(name)
+    return handler
+
+
+def _input_model(handler: Callable[..., str]) -> type[BaseModel]:
+    """A model with a field for each parameter but the first, which is the agent."""
+    _, *parameters = inspect.signature(handler, eval_str=True).parameters.values()
+    fields: Json = {}
+    for each in parameters:
+        default = Field() if each.default is each.empty else each.default  # Field(): required
+        fields[each.name] = (each.annotation, default)
+    return create_model(handler.__name__, __config__=ConfigDict(extra="forbid"), **fields)
+
+
 # ── The built-in tools ────────────────────────────────────────────────────────────────────────────
 
-MAX_FILE_BYTES = 10_000_000  # to edit or search; read_file pages through any size
-MAX_MATCHES = 200
 PAGE_CHARS = MAX_RESULT_CHARS - 200  # leaves room for the note on how to go on
 Positive = Annotated[int, Field(gt=0)]
 
 
+@tool
+def bash(agent: Agent, command: str, timeout: Annotated[float, Field(gt=0)] | None = None) -> str:
+    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds."""
+    return run_bash(command, agent.workspace, timeout or agent.session.bash_timeout)
+
+
+@tool(reads=True)
+def read_file(
+    agent: Agent, path: str, offset: Annotated[int, Field(ge=0)] = 1, limit: Positive = 2000
+) -> str:
+    """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
+    target = readable_path(agent, path)
+    require_text(target)
+    offset = max(offset, 1)
+    page = ""
+    with target.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(islice(bounded_lines(file), offset - 1, None), offset):
+            if page and (number == offset + limit or len(page) + len(line) > PAGE_CHARS):
+                return f"{page}[The file goes on. Continue with offset={number}.]"
+            page += line
+    return page or ("[The file is empty.]" if offset == 1 else f"[The file has no line {offset}.]")
+
+
+@tool(writes=True)
+def write_file(agent: Agent, path: str, content: str) -> str:
+    """Create a file, or replace all of it. To change a part, use edit_file."""
+    if path.endswith("/"):
+        raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
+    write_atomic(safe_path(agent, path), content)
+    return f"Wrote {len(content):,} characters to {path}."
+
+
+@tool(writes=True)
+def edit_file(
+    agent: Agent, path: str, old_text: str, new_text: str, replace_all: bool = False
+) -> str:
+    """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
+    target = safe_path(agent, path)
+    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+    return f"Edited {path}."
+
+
 def safe_path(agent: Agent, path: str) -> Path:
-    """Resolve `..` and symlinks first, then compare whole folder names, never text."""
+    """Where a path leads, after `..` and symlinks, if that is inside the workspace."""
     target = (agent.workspace / path).resolve()
     # A loop of symlinks makes resolve() give up halfway, and then a second try gives another path.
     inside = target.is_relative_to(agent.workspace) and target == target.resolve()
@@ -332,42 +475,34 @@ def safe_path(agent: Agent, path: str) -> Path:
     return target
 
 
-def require_text(path: Path) -> None:
-    if not path.is_file():
-        problem = "is a folder or a device" if path.exists() else "does not exist"
-        raise ToolError(f"{path} {problem}. Use glob to find files.")
-    with path.open("rb") as file:
-        if b"\0" in file.read(8192):
-            raise ToolError(f"{path} is binary, or UTF-16 text. Inspect it with bash.")
+def readable_path(agent: Agent, path: str) -> Path:
+    """Like safe_path, but with the few folders outside the workspace that may be read."""
+    with suppress(ToolError):
+        return safe_path(agent, path)
+    target = (agent.workspace / path).resolve()
+    roots = [skill.path.parent for skill in agent.session.skills.found.values()]
+    if target == target.resolve() and any(target.is_relative_to(root.resolve()) for root in roots):
+        return target
+    return safe_path(agent, path)  # which says why not
 
 
-def read_exact(path: Path) -> str:
-    """Text that encodes back to the very same bytes, whatever they were."""
-    require_text(path)
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ToolError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes. Use bash.")
-    return path.read_bytes().decode(errors="surrogateescape")
+def relative(agent: Agent, path: Path) -> str:
+    """A path as the model would write it."""
+    return os.path.relpath(path, agent.workspace)
 
 
-def write_atomic(path: Path, text: str) -> None:
-    """Write beside the file, then swap: a crash or a full disk leaves the old one whole."""
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise PermissionError(f"{path} is a folder or is read-only.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        draft.write_bytes(text.encode(errors="surrogateescape"))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(f"Cannot save {path}: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+def bounded_lines(file: IO[str]) -> Iterator[str]:
+    """A file's lines, each cut to a page: one line can be a whole gigabyte."""
+    size = PAGE_CHARS - 100
+    for line in iter(lambda: file.readline(size), ""):
+        rest = line
+        while len(rest) == size and not rest.endswith("\n"):
+            rest = file.readline(size)
+        yield line if rest is line else f"{line}[This line is cut. Use bash for the rest.]\n"
 
 
 def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
-    """Models write LF, so let it match either line ending, and answer in the one that was there."""
+    """The text after an edit. The model's LF matches either line ending, and takes the file's."""
     if not old_text:
         raise ToolError("old_text is empty. To create or replace a file, use write_file.")
     pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
@@ -384,89 +519,12 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
     return re.sub(pattern, replacement, text)
 
 
-def project_files(folder: Path) -> Iterator[Path]:
-    """What is under a folder, less what git ignores."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
-    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
-        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+# ── Searching ─────────────────────────────────────────────────────────────────────────────────────
+
+MAX_MATCHES = 200
 
 
-def visible(agent: Agent, path: Path) -> bool:
-    inside = path.is_file() and path.resolve().is_relative_to(agent.workspace)
-    return inside and decide(agent, "read_file", {"path": str(path)}) == "allow"
-
-
-def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
-    """Where git has no list for us, read the .gitignore files ourselves."""
-    if (rules := folder / ".gitignore").is_file():
-        lines = rules.read_text("utf-8-sig", "replace").splitlines()
-        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
-    for path in sorted(folder.glob("*")):
-        slash = "/" if path.is_dir() and not path.is_symlink() else ""
-        ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
-        if path.name != ".git" and not any(ignored):
-            yield from walk(path, ignores) if slash else [path]
-
-
-def first_matches(matches: Iterable[str]) -> str:
-    found = list(islice(matches, MAX_MATCHES + 1))
-    if len(found) > MAX_MATCHES:
-        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
-    return "\n".join(found) or "No matches."
-
-
-@tool
-def bash(agent: Agent, command: str, timeout: Annotated[float, Field(gt=0)] | None = None) -> str:
-    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds."""
-    return run_bash(command, agent.workspace, timeout or agent.session.bash_timeout)
-
-
-@tool
-def read_file(
-    agent: Agent, path: str, offset: Annotated[int, Field(ge=0)] = 1, limit: Positive = 2000
-) -> str:
-    """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
-    require_text(target := readable_path(agent, path))
-    page, offset = "", max(offset, 1)
-    with target.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(islice(bounded_lines(file), offset - 1, None), offset):
-            if page and (number == offset + limit or len(page) + len(line) > PAGE_CHARS):
-                return f"{page}[The file goes on. Continue with offset={number}.]"
-            page += line
-    return page or ("[The file is empty.]" if offset == 1 else f"[The file has no line {offset}.]")
-
-
-def bounded_lines(file: IO[str]) -> Iterator[str]:
-    """One line can be a whole gigabyte, so never hold more than a page of it."""
-    size = PAGE_CHARS - 100
-    while line := file.readline(size):
-        rest = line
-        while len(rest) == size and not rest.endswith("\n"):
-            rest = file.readline(size)
-        yield line if rest is line else f"{line}[This line is cut. Use bash for the rest.]\n"
-
-
-@tool
-def write_file(agent: Agent, path: str, content: str) -> str:
-    """Create a file, or replace all of it. To change a part, use edit_file."""
-    if path.endswith("/"):
-        raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
-    write_atomic(safe_path(agent, path), content)
-    return f"Wrote {len(content):,} characters to {path}."
-
-
-@tool
-def edit_file(
-    agent: Agent, path: str, old_text: str, new_text: str, replace_all: bool = False
-) -> str:
-    """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
-    target = safe_path(agent, path)
-    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
-    return f"Edited {path}."
-
-
-@tool
+@tool(reads=True)
 def glob(agent: Agent, pattern: str) -> str:
     """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
     inside = safe_path(agent, pattern).relative_to(agent.workspace)
@@ -477,7 +535,7 @@ def glob(agent: Agent, pattern: str) -> str:
     return first_matches(name for name in matches if visible(agent, agent.workspace / name))
 
 
-@tool
+@tool(reads=True)
 def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
     target = readable_path(agent, path)
@@ -488,19 +546,8 @@ def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
 
 
-def expand_braces(pattern: str) -> Iterator[str]:
-    if not (match := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
-        yield pattern
-        return
-    for choice in match[1].split(","):
-        yield from expand_braces(pattern.replace(match[0], choice, 1))
-
-
-def relative(agent: Agent, path: Path) -> str:
-    return os.path.relpath(path, agent.workspace)
-
-
 def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
+    """Each matching line under a folder, as `path:number:text`."""
     for file in project_files(folder):
         hits = list(islice(search(regex, file), MAX_MATCHES + 1))
         if hits and visible(agent, file):  # in this order, as few files match
@@ -508,104 +555,257 @@ def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterato
 
 
 def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
+    """Each matching line in a file, as `number:text`."""
     with suppress(ToolError, OSError):  # binary, too large or unreadable
         if file.stat().st_size > MAX_FILE_BYTES:
             yield " [This file is too large to search. Use bash.]"
-        for number, line in enumerate(read_exact(file).split("\n"), 1):
-            if match := regex.search(line := line.strip("\r\ufeff")):
+        for number, raw in enumerate(read_exact(file).split("\n"), 1):
+            line = raw.strip("\r\ufeff")
+            match = regex.search(line)
+            if match:
                 start = max(0, match.start() - 150)  # a minified line would fill the result
                 yield f"{number}:{line[start : start + 200]}"
 
 
+def first_matches(matches: Iterable[str]) -> str:
+    """A search's result: as many matches as fit, and a note if there are more."""
+    found = list(islice(matches, MAX_MATCHES + 1))
+    if len(found) > MAX_MATCHES:
+        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+    return "\n".join(found) or "No matches."
+
+
+def visible(agent: Agent, path: Path) -> bool:
+    """Whether a search may show this file."""
+    inside = path.is_file() and path.resolve().is_relative_to(agent.workspace)
+    return inside and decide(agent, "read_file", {"path": str(path)}) == "allow"
+
+
+def project_files(folder: Path) -> Iterator[Path]:
+    """The files under a folder, less those that git ignores."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
+    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
+        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+
+
+def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
+    """List a folder for which git has no list, reading the .gitignore files ourselves."""
+    rules = folder / ".gitignore"
+    if rules.is_file():
+        lines = rules.read_text("utf-8-sig", "replace").splitlines()
+        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+    for path in sorted(folder.glob("*")):
+        slash = "/" if path.is_dir() and not path.is_symlink() else ""
+        ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
+        if path.name != ".git" and not any(ignored):
+            yield from walk(path, ignores) if slash else [path]
+
+
+def expand_braces(pattern: str) -> Iterator[str]:
+    """Turn `*.{js,ts}` into `*.js` and `*.ts`."""
+    match = re.search(r"\{([^{}]*,[^{}]*)\}", pattern)
+    if not match:
+        yield pattern
+        return
+    for choice in match[1].split(","):
+        yield from expand_braces(pattern.replace(match[0], choice, 1))
+
+
+# ── The gate ──────────────────────────────────────────────────────────────────────────────────────
+
+MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
+
+
+@dataclass
+class Gate:
+    """What decides whether a call may run. All agents in a session pass through the same one."""
+
+    checks: list[Callable[[Agent, ToolCall], None]] = field(default_factory=standard_checks)
+    mode: str = "default"
+    rules: list[Rule] = field(default_factory=list)
+
+
+class Denied(ToolError):
+    """The call made sense, but a rule, a mode or a person said no."""
+
+
+def check_permission(agent: Agent, name: str, inputs: Json) -> None:
+    """Let a call through, deny it, or ask the user."""
+    verdict = decide(agent, name, inputs)
+    if verdict == "deny":
+        cause = (
+            "plan mode, which only reads" if agent.session.gate.mode == "plan" else "a deny rule"
+        )
+        raise Denied(f"Permission denied by {cause}. Do not work around it: tell the user.")
+    if verdict == "ask":
+        ask_permission(agent, name, inputs)
+
+
+def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
+    """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
+    mode = agent.session.gate.mode
+    harmless = name in HARMLESS
+    unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
+    if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
+        return "deny"
+    if mode == "bypassPermissions":
+        return "allow"
+    if covered(agent, "ask", name, inputs):
+        return "ask"
+    free = harmless or (mode == "acceptEdits" and name in WRITERS)
+    return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
+
+
+def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
+    """Put a call to the user, and raise Denied unless they agree."""
+    if not sys.stdin.isatty():
+        raise Denied("Permission denied: nobody is here to ask. The user can add an allow rule.")
+    rule = "" if covered(agent, "ask", name, inputs) else rule_for(agent, name, inputs)
+    choices = "y: yes / n [reason]: no" + (f" / a: always allow {one_line(rule)}" if rule else "")
+    answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
+    if rule and answer.lower() in ("a", "always"):
+        save_rule(agent.session, rule)
+    elif answer.lower() not in ("y", "yes"):
+        reason = re.sub(r"(?i)^no?\b[\s,.:]*", "", answer) or "none given"
+        raise Denied(f"Permission denied by the user. Reason: {reason}")
+
+
+def ask_user(agent: Agent, question: str) -> str:
+    """Show a question, and return the line that the user types."""
+    try:
+        agent.show(question)
+        return input().strip()
+    except EOFError:
+        return ""
+
+
+def preview(agent: Agent, name: str, inputs: Json) -> str:
+    """What the call would do, in full: nobody can approve what they cannot see."""
+    if name == "bash":
+        return f"$ {inputs['command']}"
+    if name not in WRITERS:
+        return json.dumps(inputs, ensure_ascii=False)
+    path = safe_path(agent, inputs["path"])
+    if name == "edit_file":
+        old = read_exact(path)
+        new = edited(old, inputs["old_text"], inputs["new_text"], inputs["replace_all"])
+    else:
+        old = path.read_text("utf-8", "replace") if path.is_file() else ""
+        new = inputs["content"]
+    label = relative(agent, path)
+    lines = re.compile(r"[^\n]*\n|[^\n]+").findall  # splitlines() would also split at a lone CR
+    diff = difflib.unified_diff(lines(old), lines(new), label, label)
+    return "\n".join(line.removesuffix("\n").removesuffix("\r") for line in diff)
+
+
+def rule_for(agent: Agent, name: str, inputs: Json) -> str:
+    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
+    if name in WRITERS:
+        path = relative(agent, safe_path(agent, inputs["path"]))
+        return "Edit(/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", path) + ")"
+    if name == "bash":
+        command = inputs["command"].strip(" \t\n")
+        return f"Bash({command})" if command and "*" not in command else ""
+    return name
+
+
+def save_rule(session: Session, rule: str) -> None:
+    """Allow something from now on, in the settings file that is not committed."""
+    path = session.root / SETTINGS_FILES[-1]
+    settings = read_json(path, Settings)
+    settings.permissions.allow = [*settings.permissions.allow, rule]
+    write_atomic(path, settings.model_dump_json(indent=2, exclude_defaults=True) + "\n")
+    ignore = path.with_name(".gitignore")
+    if not ignore.exists():
+        ignore.write_text(f"/{path.name}\n/.gitignore\n")
+    session.gate.rules.append(parse_rule("allow", rule, path))
+
+
 # ── Permission rules ──────────────────────────────────────────────────────────────────────────────
 
-SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"]
 RULE = re.compile(r"\s*([\w*-]+)\s*(?:\((.+)\))?\s*", re.DOTALL)
-# An agent that may edit these can widen its own rights, and .env holds the key.
-GUARDED = [".env", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
-READERS, WRITERS = {"read_file", "glob", "grep"}, {"write_file", "edit_file"}
-RULE_NAMES = {"read": READERS, "edit": WRITERS, "write": WRITERS}  # Claude Code's, for our tools
-Model = TypeVar("Model", bound=BaseModel)
-
-
-class FileModel(BaseModel):
-    """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
-
-    model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
-
-    @model_validator(mode="before")
-    @classmethod
-    def match_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        names = {name.lower().replace("_", ""): name for name in cls.model_fields}
-        data = {names.get(key.lower().replace("_", ""), key): data[key] for key in data}
-        nulls = {name for name in names.values() if data.get(name) is None}  # they mean: not set
-        return {key: value for key, value in data.items() if key not in nulls}
-
-
-class Permissions(FileModel):
-    deny: list[str] = []
-    ask: list[str] = []
-    allow: list[str] = []
-    defaultMode: str = ""
-
-
-class Settings(FileModel):
-    permissions: Permissions = Permissions()
-
-
-def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    """Or a second "deny" would replace the first without a word."""
-    if len(found := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
-    return found
-
-
-def read_json(path: Path, model: type[Model]) -> Model:
-    """A missing file is an empty one. A broken one is an error: rules are never dropped."""
-    data = path.read_bytes() if path.exists() else b""
-    try:
-        found = json.loads(data, object_pairs_hook=no_repeats) if data.strip() else {}
-        return model.model_validate(found)
-    except ValidationError as error:
-        raise AgentError(f"{path}: {faults(error)}") from error
-    except ValueError as error:
-        raise AgentError(f"{path} is not valid JSON: {error}") from error
 
 
 @dataclass(frozen=True)
 class Rule:
+    """One entry in a list of permissions, such as `Bash(git status:*)` under "allow"."""
+
     verdict: str  # deny, ask or allow
     tool: str
     pattern: str  # "*" covers every call of the tool
 
     def governs(self, name: str) -> bool:
+        """Whether the rule is about this tool."""
         return name in RULE_NAMES.get(self.tool.lower(), {self.tool.lower()})
 
 
 def parse_rule(verdict: str, text: str, source: object) -> Rule:
-    if not (match := RULE.fullmatch(text.replace("\u00a0", " "))):
+    """Read `Tool` or `Tool(pattern)`. The source is named if the text is neither."""
+    match = RULE.fullmatch(text.replace("\u00a0", " "))
+    if not match:
         raise AgentError(f"{source}: {text!r} is not a rule. Write Tool or Tool(pattern).")
     return Rule(verdict, match[1], (match[2] or "*").strip())
 
 
-def load_permissions(session: Session, mode: str | None) -> None:
-    session.rules = [Rule("ask", "Read", ".env"), *(Rule("ask", "Edit", name) for name in GUARDED)]
-    for path in settings_files(session):
-        found = read_json(path, Settings).permissions
-        for verdict in ("deny", "ask", "allow"):
-            session.rules += [parse_rule(verdict, text, path) for text in getattr(found, verdict)]
-        session.mode = mode or found.defaultMode or session.mode
-        if session.mode not in MODES:
-            show(f"Warning: {path}: there is no mode {session.mode!r}. Using default.")
-            session.mode = "default"
+def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
+    """Whether rules of one verdict cover a call. An allow needs every part; the others, one."""
+    rules = [r for r in agent.session.gate.rules if r.verdict == verdict and r.governs(name)]
+    if not rules or any(rule.pattern == "*" for rule in rules):
+        return bool(rules)
+    if name == "bash":
+        return _command_covered(rules, verdict, inputs["command"].strip(" \t\n"))
+    if name in READERS | WRITERS and "path" in inputs:
+        return _path_covered(agent, rules, verdict, inputs["path"])
+    return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
 
 
-def settings_files(session: Session) -> list[Path]:
-    return [session.root / name for name in SETTINGS_FILES]
+def _command_covered(rules: list[Rule], verdict: str, command: str) -> bool:
+    """Whether these rules cover a shell command."""
+    if any(rule.pattern == command for rule in rules):
+        return True
+    if verdict != "allow":
+        return any(command_matches(rule, part) for part in suspects(command) for rule in rules)
+    parts = split_command(command)
+    return bool(parts) and all(any(command_matches(r, part) for r in rules) for part in parts)
 
+
+def _path_covered(agent: Agent, rules: list[Rule], verdict: str, name: str) -> bool:
+    """Whether these rules cover a file, both as it is named and where a link leads."""
+    root = agent.session.root
+    link = agent.workspace / name
+    paths = {Path(os.path.normpath(link)), link.resolve()}
+    enough = all if verdict == "allow" else any
+    return enough(any(path_matches(rule, path, root) for rule in rules) for path in paths)
+
+
+def command_matches(rule: Rule, command: str) -> bool:
+    """Match one command: `git status:*` covers `git status -s`, but not `git statusx`."""
+    pattern = re.sub(r"[?\[]", r"[\g<0>]", re.sub(r":\*$", " *", rule.pattern))
+    return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
+
+
+def path_matches(rule: Rule, path: Path, root: Path) -> bool:
+    """Match one path, as .gitignore would. How the pattern starts says where it is anchored."""
+    anchors = {"//": Path("/"), "~/": Path.home(), "/": root, "./": root, "": root}
+    prefix = next(filter(rule.pattern.startswith, anchors))
+    if not path.is_relative_to(anchors[prefix]):
+        return False
+    pattern = "/" + rule.pattern.removeprefix(prefix) if prefix else rule.pattern
+    name = str(path.relative_to(anchors[prefix]))
+    if rule.verdict != "allow":  # read it widely: `dir/**` at any depth, and in any letter case
+        pattern = re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower()
+        name = name.lower()
+    return path_spec(pattern).match_file(name)
+
+
+@cache
+def path_spec(pattern: str) -> pathspec.GitIgnoreSpec:
+    """A path pattern, compiled once."""
+    return pathspec.GitIgnoreSpec.from_lines([pattern])
+
+
+# ── Reading a shell command ───────────────────────────────────────────────────────────────────────
 
 # The whole grammar that we understand: plain words, quotes with nothing live inside, operators.
 ATOM = r"""(?:[\w@%+=:,./*?~-]|'[^']*'|"[^"$`\\]*")"""
@@ -633,147 +833,89 @@ def suspects(command: str) -> Iterator[str]:
         yield part.strip()
         words = [re.sub(r"""['"\\]""", "", word) for word in ROUGH_WORD.findall(part)]  # unquoted
         for start, word in enumerate(words[:20]):  # peel off wrappers, but never for long
+            program = os.path.basename(word)
             yield " ".join(words[start:])
-            yield " ".join([program := os.path.basename(word), *words[start + 1 :]])
+            yield " ".join([program, *words[start + 1 :]])
             if not (WRAPPER.fullmatch(word) or WRAPPER.fullmatch(program)):
                 break
 
 
-def command_matches(rule: Rule, command: str) -> bool:
-    """`git status:*` covers `git status` and `git status -s`, but not `git statusx`."""
-    pattern = re.sub(r"[?\[]", r"[\g<0>]", re.sub(r":\*$", " *", rule.pattern))
-    return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
+# ── Settings files ────────────────────────────────────────────────────────────────────────────────
+
+SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"]
+# An agent that may edit these can widen its own rights, and .env holds the key.
+GUARDED = [".env", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
+Model = TypeVar("Model", bound=BaseModel)
 
 
-@cache
-def path_spec(pattern: str) -> pathspec.GitIgnoreSpec:
-    return pathspec.GitIgnoreSpec.from_lines([pattern])
+class FileModel(BaseModel):
+    """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
+
+    model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
+
+    @model_validator(mode="before")
+    @classmethod
+    def match_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        names = {name.lower().replace("_", ""): name for name in cls.model_fields}
+        data = {names.get(key.lower().replace("_", ""), key): data[key] for key in data}
+        nulls = {name for name in names.values() if data.get(name) is None}  # they mean: not set
+        return {key: value for key, value in data.items() if key not in nulls}
 
 
-def path_matches(rule: Rule, path: Path, root: Path) -> bool:
-    anchors = {"//": Path("/"), "~/": Path.home(), "/": root, "./": root, "": root}
-    prefix = next(filter(rule.pattern.startswith, anchors))
-    if not path.is_relative_to(anchors[prefix]):
-        return False
-    pattern = "/" + rule.pattern.removeprefix(prefix) if prefix else rule.pattern
-    name = str(path.relative_to(anchors[prefix]))
-    if rule.verdict != "allow":  # read it widely: `dir/**` at any depth, and in any letter case
-        pattern, name = re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower(), name.lower()
-    return path_spec(pattern).match_file(name)
+class Permissions(FileModel):
+    """The "permissions" object of a settings file."""
+
+    deny: list[str] = []
+    ask: list[str] = []
+    allow: list[str] = []
+    defaultMode: str = ""
 
 
-def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
-    """An allow must cover every part of a call. A deny or an ask needs only one."""
-    rules = [rule for rule in agent.session.rules if rule.verdict == verdict and rule.governs(name)]
-    enough = all if verdict == "allow" else any
-    if not rules or any(rule.pattern == "*" for rule in rules):
-        return bool(rules)
-    if name == "bash":
-        command = inputs["command"].strip(" \t\n")
-        if any(rule.pattern == command for rule in rules):
-            return True
-        parts = split_command(command) if verdict == "allow" else list(suspects(command))
-        return bool(parts) and enough(
-            any(command_matches(r, part) for r in rules) for part in parts
-        )
-    if name in READERS | WRITERS and "path" in inputs:
-        link, root = agent.workspace / inputs["path"], agent.session.root
-        paths = {Path(os.path.normpath(link)), link.resolve()}
-        return enough(any(path_matches(rule, path, root) for rule in rules) for path in paths)
-    return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
+class Settings(FileModel):
+    """The part of a settings file that the gate reads."""
+
+    permissions: Permissions = Permissions()
 
 
-# ── The gate ──────────────────────────────────────────────────────────────────────────────────────
-
-MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
-HARMLESS = set(READERS)  # later lessons add the agent's own bookkeeping tools
-
-
-class Denied(ToolError):
-    """The call made sense, but a rule, a mode or a person said no."""
-
-
-def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
-    """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
-    mode, harmless = agent.session.mode, name in HARMLESS
-    unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
-    if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
-        return "deny"
-    if mode == "bypassPermissions":
-        return "allow"
-    if covered(agent, "ask", name, inputs):
-        return "ask"
-    free = harmless or (mode == "acceptEdits" and name in WRITERS)
-    return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
+def load_permissions(session: Session, mode: str | None) -> None:
+    """Set the gate's rules and mode from the settings files. A mode that is given wins."""
+    gate = session.gate
+    gate.rules = [Rule("ask", "Read", ".env"), *(Rule("ask", "Edit", name) for name in GUARDED)]
+    for path in settings_files(session):
+        found = read_json(path, Settings).permissions
+        for verdict in ("deny", "ask", "allow"):
+            gate.rules += [parse_rule(verdict, text, path) for text in getattr(found, verdict)]
+        gate.mode = mode or found.defaultMode or gate.mode
+        if gate.mode not in MODES:
+            show(f"Warning: {path}: there is no mode {gate.mode!r}. Using default.")
+            gate.mode = "default"
 
 
-def check_permission(agent: Agent, name: str, inputs: Json) -> None:
-    verdict = decide(agent, name, inputs)
-    if verdict == "deny":
-        cause = "plan mode, which only reads" if agent.session.mode == "plan" else "a deny rule"
-        raise Denied(f"Permission denied by {cause}. Do not work around it: tell the user.")
-    if verdict == "ask":
-        ask_permission(agent, name, inputs)
+def settings_files(session: Session) -> list[Path]:
+    """Where settings may be, weakest first."""
+    return [session.root / name for name in SETTINGS_FILES]
 
 
-def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
-    if not sys.stdin.isatty():
-        raise Denied("Permission denied: nobody is here to ask. The user can add an allow rule.")
-    rule = "" if covered(agent, "ask", name, inputs) else rule_for(agent, name, inputs)
-    choices = "y: yes / n [reason]: no" + (f" / a: always allow {one_line(rule)}" if rule else "")
-    answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
-    if rule and answer.lower() in ("a", "always"):
-        save_rule(agent.session, rule)
-    elif answer.lower() not in ("y", "yes"):
-        reason = re.sub(r"(?i)^no?\b[\s,.:]*", "", answer) or "none given"
-        raise Denied(f"Permission denied by the user. Reason: {reason}")
-
-
-def ask_user(agent: Agent, question: str) -> str:
-    agent.show(question)
+def read_json(path: Path, model: type[Model]) -> Model:
+    """Read a file into a model. A missing file is an empty one, and a broken one is an error."""
+    data = path.read_bytes() if path.exists() else b""
     try:
-        return input().strip()
-    except EOFError:
-        return ""
+        found = json.loads(data, object_pairs_hook=no_repeats) if data.strip() else {}
+        return model.model_validate(found)
+    except ValidationError as error:
+        raise AgentError(f"{path}: {faults(error)}") from error
+    except ValueError as error:
+        raise AgentError(f"{path} is not valid JSON: {error}") from error
 
 
-def preview(agent: Agent, name: str, inputs: Json) -> str:
-    """What the call would do, in full: nobody can approve what they cannot see."""
-    if name not in WRITERS:
-        return (
-            f"$ {inputs['command']}" if name == "bash" else json.dumps(inputs, ensure_ascii=False)
-        )
-    path = safe_path(agent, inputs["path"])
-    if name == "edit_file":
-        old = read_exact(path)
-        new = edited(old, inputs["old_text"], inputs["new_text"], inputs["replace_all"])
-    else:
-        old, new = path.read_text("utf-8", "replace") if path.is_file() else "", inputs["content"]
-    label = relative(agent, path)
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
-    diff = difflib.unified_diff(before, after, label, label)
-    return "\n".join(line.removesuffix("\n").removesuffix("\r") for line in diff)
-
-
-def rule_for(agent: Agent, name: str, inputs: Json) -> str:
-    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
-    if name in WRITERS:
-        path = relative(agent, safe_path(agent, inputs["path"]))
-        return "Edit(/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", path) + ")"
-    if name == "bash":
-        command = inputs["command"].strip(" \t\n")
-        return f"Bash({command})" if command and "*" not in command else ""
-    return name
-
-
-def save_rule(session: Session, rule: str) -> None:
-    path = session.root / SETTINGS_FILES[-1]
-    settings = read_json(path, Settings)
-    settings.permissions.allow = [*settings.permissions.allow, rule]
-    write_atomic(path, settings.model_dump_json(indent=2, exclude_defaults=True) + "\n")
-    if not (ignore := path.with_name(".gitignore")).exists():
-        ignore.write_text(f"/{path.name}\n/.gitignore\n")
-    session.rules.append(parse_rule("allow", rule, path))
+def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """Refuse a key that occurs twice, or a second "deny" would replace the first without a word."""
+    keys = [key for key, _ in pairs]
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
+    return dict(pairs)
 
 
 # ── Hooks ─────────────────────────────────────────────────────────────────────────────────────────
@@ -782,6 +924,7 @@ Event = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse",
 MAX_ENV_BYTES = 100_000  # Linux refuses to start a program if one variable passes 128 KB
 MAX_NOTE_CHARS = 10_000
 MAX_OBJECTIONS = 8
+_EXITS = {0: "pass", 1: "block", 2: "note"}  # any other status means that the hook is broken
 # Python and the shell also exit 2, when the hook's script is missing or does not parse.
 NEVER_STARTED = re.compile(r"python[\d.]*: can't open file|: (line )?\d+: [Ss]yntax error|sh: 0: ")
 
@@ -791,12 +934,14 @@ class PromptBlocked(AgentError):
 
 
 class Hook(FileModel, extra="forbid"):
+    """A shell command that runs on an event, and the tools that it is for."""
+
     command: str = Field(min_length=1)
     matcher: str = ""
     timeout: float = Field(default=60, gt=0)
 
     def matches(self, name: str) -> bool:
-        """All tools, a list of exact names, or else a regex."""
+        """A matcher is for all tools, or is a list of exact names, or else is a regex."""
         if self.matcher.strip() in ("", "*"):
             return True
         if re.fullmatch(r"[\w\s|,-]+", self.matcher):
@@ -815,29 +960,93 @@ class Hook(FileModel, extra="forbid"):
 
 
 class HookFile(FileModel, extra="forbid"):
+    """The shape of .hooks.json."""
+
     hooks: dict[Event, list[Hook]] = {}
 
 
-def hook_variables(event: Json) -> Json:
-    """The event again, for one-line shell hooks. Stdin always has the whole of it."""
-    inputs, output = event.get("tool_input", {}), event.get("tool_response", "")
-    short = {key: clip(v, 2000) if isinstance(v, str) else v for key, v in inputs.items()}
-    choices = {
-        "HOOK_TOOL_INPUT": [json.dumps(each, ensure_ascii=False) for each in (inputs, short, {})],
-        "HOOK_TOOL_OUTPUT": [text.replace("\0", "") for text in (output, clip(output, 20_000))],
-    }
-    env = {"HOOK_EVENT": event["hook_event_name"], "HOOK_TOOL_NAME": event.get("tool_name", "")}
-    for name, texts in choices.items():
-        values = [text.encode(errors="replace") for text in texts]
-        env[name] = next(value for value in values if len(value) <= MAX_ENV_BYTES).decode()
-        if len(values[0]) > MAX_ENV_BYTES:
-            env["HOOK_TRUNCATED"] = "1"
-    return env
+def start_hooks(agent: Agent, source: str) -> None:
+    """Run the SessionStart hooks, which can add notes but block nothing."""
+    reason = run_hooks(agent, "SessionStart", source=source)
+    if reason:
+        agent.show(f"Warning: a SessionStart hook failed: {reason}")
+
+
+def prompt_hooks(agent: Agent, prompt: str) -> str:
+    """Run the UserPromptSubmit hooks, and return the notes that go with the prompt."""
+    reason = run_hooks(agent, "UserPromptSubmit", prompt=prompt)
+    if reason:
+        raise PromptBlocked(f"A hook blocked the prompt: {reason}")
+    return take_notes(agent)
+
+
+def pre_tool_hooks(agent: Agent, call: Json) -> None:
+    """Run the PreToolUse hooks, and raise Denied if one blocks the call."""
+    reason = run_hooks(agent, "PreToolUse", **call_fields(call))
+    if reason:
+        raise Denied(f"Blocked by a hook: {reason}")
+
+
+def post_tool_hooks(agent: Agent, call: Json, text: str, failed: bool) -> str:
+    """Run the PostToolUse hooks, and return the call's notes. It is too late to block it."""
+    notes = running_call().notes
+    fields = call_fields(call) | {"tool_response": text, "is_error": failed}
+    notes.append(run_hooks(agent, "PostToolUse", **fields))
+    return _drain(notes)
+
+
+def stop_hooks(agent: Agent, answer: str) -> str:
+    """Run the Stop hooks, and return why the agent may not stop yet, or nothing."""
+    if not agent.is_lead:  # only the lead's answer ends the user's turn
+        return ""
+    turn = agent.turn
+    fields = {"stop_hook_active": turn.objections > 0, "last_assistant_message": answer}
+    reason = run_hooks(agent, "Stop", **fields)
+    if not reason:
+        return ""
+    turn.objections += 1
+    if turn.objections > MAX_OBJECTIONS:
+        agent.show(f"Warning: stopping anyway, after {MAX_OBJECTIONS} objections: {reason}")
+        return ""
+    agent.show(f"A Stop hook objects: {one_line(reason)}")
+    return f"A hook says that you are not done: {reason}{take_notes(agent)}"
+
+
+def run_hooks(agent: Agent, name: Event, **fields: Any) -> str:
+    """Run an event's hooks in order. Return why one of them blocks, or nothing."""
+    event = _hook_event(agent, name, fields)
+    for hook in agent.session.hooks.get(name, []):
+        if "tool_name" not in event or hook.matches(event["tool_name"]):
+            outcome = run_hook(hook, event, agent.session.root, hook_variables(event))
+            reason = judge_hook(agent, name, hook, *outcome)
+            if reason:
+                return clip(reason, MAX_NOTE_CHARS)
+    return ""
+
+
+def judge_hook(agent: Agent, name: Event, hook: Hook, status: int, out: str, err: str) -> str:
+    """Act on how a hook ended. Return why it blocks, or nothing."""
+    meaning = _EXITS.get(status, "broken")
+    label = f"{name} hook `{one_line(hook.command, 60)}`"
+    if meaning == "broken" or (meaning == "note" and NEVER_STARTED.search(err)):
+        failure = f"{label} failed: {err or f'exit status {status}'}"
+        if name == "PreToolUse":  # a broken guard must not be an open door
+            return failure
+        agent.show(f"Warning: {one_line(failure, 200)}")
+    elif meaning == "block":
+        return err or out or f"{label} gave no reason."
+    elif meaning == "note":
+        _notes_for(agent, name).append(err)
+        if name in ("PreToolUse", "Stop"):
+            agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(err)}")
+    elif name in ("SessionStart", "UserPromptSubmit"):
+        agent.hook_notes.append(out)
+    return ""
 
 
 def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str, str]:
-    """Exit status, stdout and stderr. With files for streams, neither side waits for the other."""
-    with ExitStack() as stack:
+    """Run one hook with the event on stdin. Return its exit status, stdout and stderr."""
+    with ExitStack() as stack:  # With files for streams, neither side waits for the other.
         given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(json.dumps(event).encode())
         given.seek(0)
@@ -852,106 +1061,73 @@ def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str
         return shell.returncode, read_output(out).strip(), read_output(err).strip()
 
 
-def run_hooks(agent: Agent, name: Event, **fields: Any) -> str:
-    """Run an event's hooks in order. Return why one of them blocks, or nothing."""
+def _hook_event(agent: Agent, name: str, fields: Json) -> Json:
+    """What a hook reads on stdin."""
     event = {"hook_event_name": name, "session_id": agent.session.id, "agent_id": agent.name}
-    event |= {"cwd": str(agent.workspace), "permission_mode": agent.session.mode, **fields}
-    for hook in agent.session.hooks.get(name, []):
-        if "tool_name" not in event or hook.matches(event["tool_name"]):
-            outcome = run_hook(hook, event, agent.session.root, hook_variables(event))
-            if reason := judge_hook(agent, name, hook, *outcome):
-                return clip(reason, MAX_NOTE_CHARS)
-    return ""
-
-
-def judge_hook(agent: Agent, name: Event, hook: Hook, status: int, out: str, err: str) -> str:
-    """0 passes, 1 blocks, 2 tells the model. Anything else means that the hook itself is broken."""
-    label = f"{name} hook `{one_line(hook.command, 60)}`"
-    if status == 0 and name in ("SessionStart", "UserPromptSubmit"):
-        agent.hook_notes.append(out)
-    elif status == 1:
-        return err or out or f"{label} gave no reason."
-    elif status == 2 and not NEVER_STARTED.search(err):
-        agent.hook_notes.append(err)
-        if name in ("PreToolUse", "Stop"):
-            agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(err)}")
-    elif status != 0 and name == "PreToolUse":  # a broken guard must not be an open door
-        return f"{label} failed: {err or f'exit status {status}'}"
-    elif status != 0:
-        agent.show(f"Warning: {label} failed: {one_line(err) or f'exit status {status}'}")
-    return ""
-
-
-def take_notes(agent: Agent) -> str:
-    notes, agent.hook_notes = agent.hook_notes, []
-    return "".join(f"\n\n<hook>\n{clip(note, MAX_NOTE_CHARS)}\n</hook>" for note in notes if note)
+    return (
+        event | {"cwd": str(agent.workspace), "permission_mode": agent.session.gate.mode} | fields
+    )
 
 
 def call_fields(call: Json) -> Json:
+    """The part of an event that describes a call."""
     return {"tool_name": call["name"], "tool_input": call["input"], "tool_use_id": call["id"]}
 
 
-def start_hooks(agent: Agent, source: str) -> None:
-    if reason := run_hooks(agent, "SessionStart", source=source):
-        agent.show(f"Warning: a SessionStart hook failed: {reason}")
+def hook_variables(event: Json) -> Json:
+    """The event again as variables, for one-line shell hooks. Stdin always has the whole of it."""
+    inputs = event.get("tool_input", {})
+    output = event.get("tool_response", "")
+    short = {key: clip(v, 2000) if isinstance(v, str) else v for key, v in inputs.items()}
+    choices = {  # longest first
+        "HOOK_TOOL_INPUT": [json.dumps(each, ensure_ascii=False) for each in (inputs, short, {})],
+        "HOOK_TOOL_OUTPUT": [text.replace("\0", "") for text in (output, clip(output, 20_000))],
+    }
+    env = {"HOOK_EVENT": event["hook_event_name"], "HOOK_TOOL_NAME": event.get("tool_name", "")}
+    for name, texts in choices.items():
+        values = [text.encode(errors="replace") for text in texts]
+        env[name] = next(value for value in values if len(value) <= MAX_ENV_BYTES).decode()
+        if len(values[0]) > MAX_ENV_BYTES:
+            env["HOOK_TRUNCATED"] = "1"
+    return env
 
 
-def prompt_hooks(agent: Agent, prompt: str) -> str:
-    if reason := run_hooks(agent, "UserPromptSubmit", prompt=prompt):
-        raise PromptBlocked(f"A hook blocked the prompt: {reason}")
-    return take_notes(agent)
+def _notes_for(agent: Agent, name: str) -> list[str]:
+    """Where an event's notes wait for the model: with the call, if the event is about one."""
+    return running_call().notes if "ToolUse" in name else agent.hook_notes
 
 
-def pre_tool_hooks(agent: Agent, call: Json) -> None:
-    if reason := run_hooks(agent, "PreToolUse", **call_fields(call)):
-        raise Denied(f"Blocked by a hook: {reason}")
+def take_notes(agent: Agent) -> str:
+    """Hand over the hooks' notes that are about no call."""
+    return _drain(agent.hook_notes)
 
 
-def post_tool_hooks(agent: Agent, call: Json, text: str, failed: bool) -> str:
-    """The tool has run, so all that a block can do now is give the model the reason."""
-    fields = call_fields(call) | {"tool_response": text, "is_error": failed}
-    reason = run_hooks(agent, "PostToolUse", **fields)
-    agent.hook_notes.append(reason)
-    return take_notes(agent)
-
-
-def stop_hooks(agent: Agent, answer: str) -> str:
-    """Why the agent may not stop yet, or nothing."""
-    if agent.name != "lead":  # only the lead's answer ends the user's turn
-        return ""
-    fields = {"stop_hook_active": agent.objections > 0, "last_assistant_message": answer}
-    if not (reason := run_hooks(agent, "Stop", **fields)):
-        return ""
-    agent.objections += 1
-    if agent.objections > MAX_OBJECTIONS:
-        agent.show(f"Warning: stopping anyway, after {MAX_OBJECTIONS} objections: {reason}")
-        return ""
-    agent.show(f"A Stop hook objects: {one_line(reason)}")
-    return f"A hook says that you are not done: {reason}{take_notes(agent)}"
+def _drain(notes: list[str]) -> str:
+    """Empty a list of notes into text for the model."""
+    text = "".join(f"\n\n<hook>\n{clip(note, MAX_NOTE_CHARS)}\n</hook>" for note in notes if note)
+    notes.clear()
+    return text
 
 
 # ── Todos ─────────────────────────────────────────────────────────────────────────────────────────
 
 REMIND_AFTER_ROUNDS = 5
 BOXES = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
-HARMLESS.add("todo_write")
 
 
 class Todo(BaseModel, str_strip_whitespace=True):
+    """One step of the work."""
+
     content: str = Field(min_length=1, max_length=500)
     status: Literal["pending", "in_progress", "completed"]
 
 
 def unquote(value: Any) -> Any:
-    """Models sometimes send a list as a string of JSON. The meaning is plain, so accept it."""
+    """Accept a list that a model has sent as a string of JSON, since the meaning is plain."""
     return json.loads(value) if isinstance(value, str) else value
 
 
-def checklist(todos: list[Todo]) -> str:
-    return "\n".join(f"{BOXES[todo.status]} {one_line(todo.content, 500)}" for todo in todos)
-
-
-@tool
+@tool(harmless=True)
 def todo_write(
     agent: Agent, todos: Annotated[list[Todo], Field(max_length=100), BeforeValidator(unquote)]
 ) -> str:
@@ -959,12 +1135,15 @@ def todo_write(
     if sum(todo.status == "in_progress" for todo in todos) > 1:
         raise ToolError("Only one item can be in_progress. Send the whole list again.")
     record(agent, "todos", todos=todos)
-    agent.todos, agent.stale_rounds = todos, 0
-    agent.show(text := checklist(todos) or "The checklist is empty.")
+    agent.todos = todos
+    agent.stale_rounds = 0
+    text = checklist(todos) or "The checklist is empty."
+    agent.show(text)
     return text
 
 
 def todo_reminder(agent: Agent) -> str:
+    """Show the model its checklist again, if it has left an unfinished one alone for a while."""
     agent.stale_rounds += 1
     finished = all(todo.status == "completed" for todo in agent.todos)
     if finished or agent.stale_rounds <= REMIND_AFTER_ROUNDS:
@@ -974,111 +1153,87 @@ def todo_reminder(agent: Agent) -> str:
     return f"<reminder>\n{advice}\n{checklist(agent.todos)}\n</reminder>"
 
 
+def checklist(todos: list[Todo]) -> str:
+    """The todos as lines with boxes."""
+    return "\n".join(f"{BOXES[todo.status]} {one_line(todo.content, 500)}" for todo in todos)
+
+
 # ── Subagents ─────────────────────────────────────────────────────────────────────────────────────
 
 MAX_CHILD_ROUNDS = 30
 CHILD_ROLE = "You are a helper. Only your last message is passed on, so make it a full report."
-NOT_FOR_CHILDREN = {"task"}
-HARMLESS.add("task")  # each of the child's own calls still passes the gate
+
+
+@dataclass
+class Profile:
+    """What sets one agent apart from the others in its session."""
+
+    role: str = ""  # added to the system prompt
+    indent: str = ""  # marks its lines on the screen
+    max_rounds: float = math.inf  # in one turn
 
 
 class LimitReached(AgentError):
     """An agent has used up what it was given."""
 
 
-def check_limits(agent: Agent) -> None:
-    if agent.rounds >= agent.max_rounds:
-        raise LimitReached(f"It reached its limit of {agent.max_rounds} rounds.")
-    agent.rounds += 1
-
-
-def last_words(agent: Agent) -> str:
-    said = (text_of(entry) for entry in reversed(agent.messages) if entry["role"] == "assistant")
-    return next(filter(None, said), "(none)")
-
-
-def new_child(parent: Agent) -> Agent:
-    """The same session, so the same rules and hooks. None of the same history."""
-    tools = [each for each in parent.tools if each["name"] not in NOT_FOR_CHILDREN]
-    child = Agent(f"helper_{secrets.token_hex(3)}", parent.session, parent.workspace, tools)
-    child.role, child.indent, child.max_rounds = CHILD_ROLE, "    ", MAX_CHILD_ROUNDS
-    return child
-
-
-def run_subagent(child: Agent, prompt: str) -> str:
-    """The parent sees only this text, so it must also tell of anything that went wrong."""
-    child.system = system_prompt(child)
-    child.requests.append(prompt)
-    child.add("user", prompt)
-    try:
-        answer = agent_loop(child)
-    except AgentError as error:
-        problem = f"The helper stopped early. {error}"
-    else:
-        problem = "" if answer else "The helper ended without a report."
-    refused = ", ".join(describe(call) for call in child.refused[-5:])
-    footnote = f"\n[Calls of the helper that were denied or refused: {refused}]" if refused else ""
-    if problem:
-        raise ToolError(f"The helper's last words: {last_words(child)}{footnote}\n{problem}")
-    return answer + footnote
-
-
-@tool
+# It is harmless because each of the subagent's own calls passes the gate.
+@tool(harmless=True, not_for_children=True)
 def task(parent: Agent, prompt: Annotated[str, Field(pattern=r"\S")]) -> str:
     """Hand a search or a self-contained job to a helper, and get back only its report.
     It sees none of this conversation, so put all that it needs in the prompt."""
     return run_subagent(new_child(parent), prompt)
 
 
+def new_child(parent: Agent) -> Agent:
+    """Make a subagent: the same session, so the same rules and hooks, but an empty history."""
+    tools = [each for each in parent.tools if each["name"] not in NOT_FOR_CHILDREN]
+    child = Agent(f"helper_{secrets.token_hex(3)}", parent.session, parent.workspace, tools)
+    child.profile = Profile(role=CHILD_ROLE, indent="    ", max_rounds=MAX_CHILD_ROUNDS)
+    return child
+
+
+def run_subagent(child: Agent, prompt: str) -> str:
+    """Run a subagent to its report. The parent sees nothing else, so add what went wrong."""
+    child.system = system_prompt(child)
+    child.add("user", prompt)
+    _keep_request(child, prompt)
+    try:
+        answer = agent_loop(child)
+    except AgentError as error:
+        problem = f"The helper stopped early. {error}"
+    else:
+        problem = "" if answer else "The helper ended without a report."
+    refused = ", ".join(describe(call) for call in child.turn.refused[-5:])
+    footnote = f"\n[Calls of the helper that were denied or refused: {refused}]" if refused else ""
+    if problem:
+        raise ToolError(f"The helper's last words: {last_words(child)}{footnote}\n{problem}")
+    return answer + footnote
+
+
+def check_limits(agent: Agent) -> None:
+    """Count a round, or raise LimitReached if the agent may not have another."""
+    if agent.turn.rounds >= agent.profile.max_rounds:
+        raise LimitReached(f"It reached its limit of {agent.profile.max_rounds} rounds.")
+    agent.turn.rounds += 1
+
+
+def last_words(agent: Agent) -> str:
+    """The latest text that the model wrote."""
+    said = (text_of(entry) for entry in reversed(agent.messages) if entry["role"] == "assistant")
+    return next(filter(None, said), "(none)")
+
+
 # ── Skills ────────────────────────────────────────────────────────────────────────────────────────
 
 SKILL_FOLDERS = ["skills", ".claude/skills"]
 MAX_DESCRIPTION_CHARS = 1024
-HARMLESS.add("load_skill")
-
-
-@cache
-def warn_once(text: str) -> None:
-    show(f"Warning: {text}")
-
-
-def find_files(folder: Path, pattern: str) -> list[Path]:
-    """A glob in any letter case, as it would be on a Mac."""
-    any_case = re.sub("[a-z]", lambda found: f"[{found[0]}{found[0].upper()}]", pattern.lower())
-    return sorted(folder.glob(any_case))
-
-
-def read_document(path: Path) -> str:
-    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
-    try:
-        return path.read_text("utf-8-sig").strip()
-    except UnicodeError as error:
-        raise ValueError("it is not UTF-8. Save it again as UTF-8") from error
-
-
-def front_matter(path: Path) -> tuple[Json, str]:
-    """The YAML between the first two `---` lines, and the body. Every value stays a string."""
-    if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
-        raise ValueError("it links to a file that is not Markdown")
-    text = read_document(path)
-    if not (match := re.match(r"(?ms)---[ \t]*\n(.*?)^---[ \t]*$", text)):
-        if not text or re.match(r"---\s+[\w-]+:", text):
-            raise ValueError("it is empty, or its front matter has no closing `---`")
-        return {}, text
-    try:
-        fields = yaml.load(match[1], yaml.BaseLoader)
-    except yaml.YAMLError:  # people write `description: Use when: x`, which YAML does not allow
-        quoted = re.sub(r"(?m)^([\w-]+): +([^\s>|'\"].*)", r"\1: >-\n  \2", match[1])
-        fields = yaml.load(quoted, yaml.BaseLoader)
-    if not isinstance(fields or {}, dict):
-        raise ValueError("its front matter is not a list of `key: value` lines")
-    body = text[match.end() :].strip()
-    return {key.lower().replace("_", "-"): value for key, value in (fields or {}).items()}, body
 
 
 @dataclass
 class Skill:
+    """A SKILL.md, of which only the front matter is held until the model asks for the rest."""
+
     path: Path
     description: str
     fields: Json
@@ -1087,21 +1242,17 @@ class Skill:
         return str(self.fields.get("disable-model-invocation")).lower() not in ("true", "yes")
 
     def instructions(self) -> str:
-        return f"{front_matter(self.path)[1]}\n\n[This skill's files are in {self.path.parent}]"
+        _, body = front_matter(self.path)
+        return f"{body}\n\n[This skill's files are in {self.path.parent}]"
 
 
 class SkillLoader:
-    """Layer one is a line for each skill in the system prompt. Layer two is `load_skill`."""
+    """Finds the skills. Each gets a line in the system prompt, and `load_skill` gives the rest."""
 
     def __init__(self, folders: list[Path]) -> None:
         self.folders = folders
         self.found: dict[str, Skill] = {}
-        for path in (path for folder in folders for path in find_files(folder, "*/SKILL.md")):
-            try:
-                fields, body = front_matter(path)
-            except (OSError, ValueError, yaml.YAMLError) as error:
-                warn_once(f"skipped {path}: {one_line(str(error), 200)}")
-                continue
+        for path, fields, body in _markdown_files(folders, "*/SKILL.md"):
             name = one_line(str(fields.get("name") or path.parent.name))
             description = str(fields.get("description") or re.split(r"\n\s*\n", body)[0])
             self.found[name] = Skill(path, one_line(description, MAX_DESCRIPTION_CHARS), fields)
@@ -1114,24 +1265,44 @@ class SkillLoader:
         return f"Skills, for load_skill:{lines}" if lines else ""
 
 
-def readable_path(agent: Agent, path: str) -> Path:
-    """A few folders can be read, but not written, even when they are outside the workspace."""
-    with suppress(ToolError):
-        return safe_path(agent, path)
-    target = (agent.workspace / path).resolve()
-    roots = [skill.path.parent for skill in agent.session.skills.found.values()]
-    if target == target.resolve() and any(target.is_relative_to(root.resolve()) for root in roots):
-        return target
-    return safe_path(agent, path)  # which says why not
-
-
-@tool
+@tool(harmless=True)
 def load_skill(agent: Agent, name: str) -> str:
     """Load a skill's full instructions. Do this before work that its description covers."""
     skills = agent.session.skills.offered()
     if name not in skills:
         raise ToolError(f"No skill named {name!r}. Choose from: {', '.join(skills) or '(none)'}.")
     return skills[name].instructions()
+
+
+def _markdown_files(folders: list[Path], pattern: str) -> Iterator[tuple[Path, Json, str]]:
+    """Each matching file with its front matter and body. A broken one is only warned of."""
+    for folder in folders:
+        for path in find_files(folder, pattern):
+            try:
+                yield path, *front_matter(path)
+            except (OSError, ValueError, yaml.YAMLError) as error:
+                warn_once(f"skipped {path}: {one_line(str(error), 200)}")
+
+
+def front_matter(path: Path) -> tuple[Json, str]:
+    """The YAML between the first two `---` lines, and the body. Every value stays a string."""
+    if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
+        raise ValueError("it links to a file that is not Markdown")
+    text = read_document(path)
+    match = re.match(r"(?ms)---[ \t]*\n(.*?)^---[ \t]*$", text)
+    if not match:
+        if not text or re.match(r"---\s+[\w-]+:", text):
+            raise ValueError("it is empty, or its front matter has no closing `---`")
+        return {}, text
+    try:
+        fields = yaml.load(match[1], yaml.BaseLoader)
+    except yaml.YAMLError:  # people write `description: Use when: x`, which YAML does not allow
+        quoted = re.sub(r"(?m)^([\w-]+): +([^\s>|'\"].*)", r"\1: >-\n  \2", match[1])
+        fields = yaml.load(quoted, yaml.BaseLoader)
+    if not isinstance(fields or {}, dict):
+        raise ValueError("its front matter is not a list of `key: value` lines")
+    body = text[match.end() :].strip()
+    return {key.lower().replace("_", "-"): value for key, value in (fields or {}).items()}, body
 
 
 # ── Compaction ────────────────────────────────────────────────────────────────────────────────────
@@ -1148,65 +1319,43 @@ SUMMARY_PROMPT = (
 )
 
 
-def state_folder(root: Path, name: str) -> Path:
-    """Made on first write, for its owner alone, and ignored by git without anyone's help."""
-    top = root / Path(name).parts[0]
-    if not (top / ".gitignore").exists():
-        top.mkdir(mode=0o700, exist_ok=True)
-        write_atomic(top / ".gitignore", "*\n")
-    (root / name).mkdir(exist_ok=True)
-    return root / name
+@dataclass
+class Context:
+    """What an agent knows about its history, in order to keep that within the window."""
+
+    requests: list[str] = field(default_factory=list)  # what it was asked, word for word
+    counted: tuple[int, int] = (0, 0)  # the API's last token count, and of how many messages
+    compact_above: float = 0  # the token count at which to look again
 
 
-def save_output(agent: Agent, text: str) -> Path:
-    path = state_folder(agent.session.root, ".agent/outputs") / f"{secrets.token_hex(5)}.txt"
-    write_atomic(path, text)
-    return path
+def prepare_context(agent: Agent) -> None:
+    """Before a request, clear old results if that pays, and summarise if it is not enough."""
+    limit = agent.session.token_limit
+    tokens = count_tokens(agent)
+    if tokens <= max(limit / 2, agent.context.compact_above):
+        return
+    full = tokens > limit * FULL
+    try:
+        micro_compact(agent, at_least=limit * (FULL - WELL_UNDER if full else PAYS))
+        worth_it = estimate(agent.messages[1 : newest_round(agent.messages)]) > limit * STEP
+        if full and worth_it and count_tokens(agent) > limit * WELL_UNDER:
+            full_compact(agent, room=limit * 2)  # characters, so about half of the limit
+        agent.context.compact_above = min(count_tokens(agent) + limit * STEP, limit * FULL)
+    except (AgentError, OSError) as error:
+        agent.show(f"Warning: compaction failed, and the history is kept. {error}")
+        agent.context.compact_above = tokens + limit * STEP
 
 
 def spill(agent: Agent, text: str, limit: int = MAX_RESULT_CHARS) -> str:
-    """Step one, which loses nothing: the model gets the ends, and can read the rest."""
+    """Move a long text to a file, and return its ends. This first step loses nothing."""
     if len(text) > limit:
         with suppress(OSError, ValueError):  # with nowhere to save it, it is only clipped
             return f"The whole text is in {save_output(agent, text)}\n{clip(text, limit // 5)}"
     return text
 
 
-def estimate(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False)) // 4
-
-
-def prompt_tokens(reply: Json) -> int:
-    """Cached tokens cost less, but they fill the window all the same."""
-    kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return sum((reply.get("usage") or {}).get(kind) or 0 for kind in kinds)
-
-
-def count_tokens(agent: Agent) -> int:
-    """The API's own count of the last request, plus a guess at what was added since."""
-    tokens, messages = agent.counted
-    if not tokens:
-        return estimate([agent.system, agent.tools, agent.messages])
-    return tokens + estimate(agent.messages[messages:])
-
-
-def rewrite_history(agent: Agent, messages: list[Json]) -> None:
-    """The only way to change the past. Thinking is bound to all that came before it, so it goes."""
-    rewritten = []
-    for entry in messages:
-        blocks = [block for block in entry["content"] if "thinking" not in block["type"]]
-        rewritten += message(entry["role"], blocks)
-    agent.messages, agent.counted = rewritten, (0, 0)
-    record(agent, "history", **snapshot(agent))
-
-
-def newest_round(messages: list[Json]) -> int:
-    """Where the last reply starts. A cut here never parts a call from its result."""
-    return max((at for at, entry in enumerate(messages) if entry["role"] == "assistant"), default=0)
-
-
 def micro_compact(agent: Agent, at_least: float) -> None:
-    """Step two: swap old results for pointers. In batches, as each rewrite costs the cache."""
+    """Swap old results for pointers to files. In batches, as each rewrite costs the cache."""
     messages = agent.messages
     old = messages[: min(max(len(messages) - KEEP_MESSAGES, 0), newest_round(messages))]
     results = (block for entry in old for block in blocks_of(entry, "tool_result"))
@@ -1219,43 +1368,13 @@ def micro_compact(agent: Agent, at_least: float) -> None:
         agent.show(f"Cleared {len(long)} old results.")
 
 
-def plain(block: Json) -> str:
-    """Any block as text."""
-    if block["type"] == "tool_use":
-        return f"{block['name']}({json.dumps(block['input'], ensure_ascii=False)})"
-    content = block.get("content") or block.get("text") or ""
-    return content if isinstance(content, str) else "\n".join(map(plain, content))
-
-
-def summarise(agent: Agent, messages: list[Json], room: int) -> str:
-    """Sent as text, which can be cut anywhere. The middle goes, so the start and the end stay."""
-    lines = (
-        f"{entry['role']}: {text if block['type'] == 'text' else clip(text, 2000)}"
-        for entry in messages
-        for block in entry["content"]
-        if (text := plain(block))
-    )
-    work = clip("\n".join(lines), max(room, 1000))
-    question = message("user", f"<work>\n{work}\n</work>\n{SUMMARY_PROMPT}")
-    reply = send(agent, {"messages": question})
-    if reply["stop_reason"] == "refusal" or not text_of(reply).strip():
-        raise AgentError("The summary came back empty.")
-    return clip(text_of(reply), max(room // 2, 1000))
-
-
-def requests_to_keep(agent: Agent, newest: list[Json]) -> list[str]:
-    """The first, the three before the latest, and the latest whole, unless it is in `newest`."""
-    *earlier, latest = agent.requests or [""]
-    kept = [clip(text, 2000) for text in earlier[:1] + earlier[1:][-3:]]
-    in_view = any(entry["role"] == "user" and text_of(entry).startswith(latest) for entry in newest)
-    return kept if in_view else [*kept, latest]
-
-
 def full_compact(agent: Agent, room: int) -> None:
-    """Step three, which loses detail. What must be exact is copied, not trusted to the summary."""
-    if not (cut := newest_round(agent.messages)):
+    """Replace all but the newest round by a summary. What must stay exact is copied beside it."""
+    cut = newest_round(agent.messages)
+    if not cut:
         return
-    summary, newest = summarise(agent, agent.messages[:cut], room), agent.messages[cut:]
+    summary = summarise(agent, agent.messages[:cut], room)
+    newest = agent.messages[cut:]
     parts = [f"<request>\n{text}\n</request>" for text in requests_to_keep(agent, newest)]
     parts.append(f"<summary>\n{summary}\n</summary>")
     parts.append(f"<todos>\n{checklist(agent.todos)}\n</todos>" if agent.todos else "")
@@ -1265,20 +1384,83 @@ def full_compact(agent: Agent, room: int) -> None:
     agent.show(f"Summarised {cut} messages.")
 
 
-def prepare_context(agent: Agent) -> None:
-    limit, tokens = agent.session.token_limit, count_tokens(agent)
-    if tokens <= max(limit / 2, agent.compact_above):
-        return
-    full = tokens > limit * FULL
-    try:
-        micro_compact(agent, at_least=limit * (FULL - WELL_UNDER if full else PAYS))
-        worth_it = estimate(agent.messages[1 : newest_round(agent.messages)]) > limit * STEP
-        if full and worth_it and count_tokens(agent) > limit * WELL_UNDER:
-            full_compact(agent, room=limit * 2)  # characters, so about half of the limit
-        agent.compact_above = min(count_tokens(agent) + limit * STEP, limit * FULL)
-    except (AgentError, OSError) as error:
-        agent.show(f"Warning: compaction failed, and the history is kept. {error}")
-        agent.compact_above = tokens + limit * STEP
+def summarise(agent: Agent, messages: list[Json], room: int) -> str:
+    """Ask the model for a summary. The work goes as text, so that its middle can be cut out."""
+    lines = []
+    for entry in messages:
+        for block in filter(plain, entry["content"]):
+            text = plain(block) if block["type"] == "text" else clip(plain(block), 2000)
+            lines.append(f"{entry['role']}: {text}")
+    work = clip("\n".join(lines), max(room, 1000))
+    question = message("user", f"<work>\n{work}\n</work>\n{SUMMARY_PROMPT}")
+    reply = send(agent, {"messages": question})
+    if reply["stop_reason"] == "refusal" or not text_of(reply).strip():
+        raise AgentError("The summary came back empty.")
+    return clip(text_of(reply), max(room // 2, 1000))
+
+
+def _keep_request(agent: Agent, prompt: str) -> None:
+    """Remember what the agent was asked, so that no summary can reword it."""
+    agent.context.requests.append(prompt)
+    record(agent, "request", requests=[prompt])
+
+
+def requests_to_keep(agent: Agent, newest: list[Json]) -> list[str]:
+    """The first request, the three before the latest, and the latest unless it is in `newest`."""
+    *earlier, latest = agent.context.requests or [""]
+    kept = [clip(text, 2000) for text in earlier[:1] + earlier[1:][-3:]]
+    in_view = any(entry["role"] == "user" and text_of(entry).startswith(latest) for entry in newest)
+    return kept if in_view else [*kept, latest]
+
+
+def rewrite_history(agent: Agent, messages: list[Json]) -> None:
+    """The only way to change the past. Thinking is bound to all that came before it, so it goes."""
+    rewritten = []
+    for entry in messages:
+        blocks = [block for block in entry["content"] if "thinking" not in block["type"]]
+        rewritten += message(entry["role"], blocks)
+    agent.messages = rewritten
+    agent.context.counted = (0, 0)
+    record(agent, "history", **snapshot(agent))
+
+
+def newest_round(messages: list[Json]) -> int:
+    """Where the last reply starts. A cut here never parts a call from its result."""
+    return max((at for at, entry in enumerate(messages) if entry["role"] == "assistant"), default=0)
+
+
+def count_tokens(agent: Agent) -> int:
+    """The API's own count of the last request, plus a guess at what was added since."""
+    tokens, messages = agent.context.counted
+    if not tokens:
+        return estimate([agent.system, agent.tools, agent.messages])
+    return tokens + estimate(agent.messages[messages:])
+
+
+def prompt_tokens(reply: Json) -> int:
+    """The size of the request that got this reply. Cached tokens fill the window like others."""
+    kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return sum((reply.get("usage") or {}).get(kind) or 0 for kind in kinds)
+
+
+def estimate(value: object) -> int:
+    """Guess at tokens: four characters make one."""
+    return len(json.dumps(value, ensure_ascii=False)) // 4
+
+
+def plain(block: Json) -> str:
+    """Any block as text."""
+    if block["type"] == "tool_use":
+        return f"{block['name']}({json.dumps(block['input'], ensure_ascii=False)})"
+    content = block.get("content") or block.get("text") or ""
+    return content if isinstance(content, str) else "\n".join(map(plain, content))
+
+
+def save_output(agent: Agent, text: str) -> Path:
+    """Put a text in a new file that the model can read."""
+    path = state_folder(agent.session.root, ".agent/outputs") / f"{secrets.token_hex(5)}.txt"
+    write_atomic(path, text)
+    return path
 
 
 # ── The transcript ────────────────────────────────────────────────────────────────────────────────
@@ -1288,7 +1470,7 @@ INTERRUPTED = "Interrupted. This call may or may not have run: check before you 
 
 
 class Record(BaseModel):
-    """One line. A `history` replaces all before it, and the other types add to it."""
+    """One line of a transcript. A `history` replaces all before it, and other types add to it."""
 
     version: int = FORMAT_VERSION
     type: Literal["history", "message", "todos", "request"]
@@ -1297,6 +1479,66 @@ class Record(BaseModel):
     messages: list[Json] = []
     todos: list[Todo] = []
     requests: list[str] = []
+
+
+class Transcript:
+    """A conversation's file. It only grows, so a crash can harm nothing but its last line."""
+
+    def __init__(self, session: Session) -> None:
+        self.path = session.root / ".agent" / "sessions" / f"{session.id}.jsonl"
+        self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0)  # dies with the process
+        session.cleanup.callback(self.lock.release, force=True)
+
+    def replay(self) -> tuple[Record, bool]:
+        """Where the conversation stood, and whether a line that mattered was damaged."""
+        state = Record(type="history")
+        damaged = False
+        with self.path.open("rb") as file:
+            for found in map(self.parse, filter(bytes.strip, file)):
+                if not found:
+                    damaged = True
+                elif found.type == "history":
+                    state = found
+                    damaged = False
+                else:
+                    state.messages += found.messages
+                    state.requests += found.requests
+                    state.todos = found.todos if found.type == "todos" else state.todos
+        return state, damaged
+
+    def parse(self, line: bytes) -> Record | None:
+        """One line, or None if it is damaged."""
+        with suppress(ValueError, TypeError, KeyError):
+            data = json.loads(line)
+            if data["version"] > FORMAT_VERSION:
+                raise AgentError(f"{self.path} is in a newer format. Open it with a newer agent.")
+            found = Record.model_validate(data)
+            if all(message(entry["role"], entry["content"]) for entry in found.messages):
+                return found
+        return None
+
+
+def record(agent: Agent, kind: str, **fields: Any) -> None:
+    """Add a line to the agent's transcript, if it has one."""
+    transcript = agent.transcript
+    if not transcript:
+        return
+    if not transcript.path.exists():  # at the first write, or after a `git clean`
+        state_folder(agent.session.root, f".agent/{transcript.path.parent.name}")
+        transcript.lock.acquire()
+        append_line(transcript.path, {"type": "history", **snapshot(agent)})
+    append_line(transcript.path, {"type": kind, **fields})
+
+
+def snapshot(agent: Agent) -> Json:
+    """All that a `history` line holds."""
+    return {
+        "system": agent.system,
+        "tools": agent.tools,
+        "messages": agent.messages,
+        "todos": agent.todos,
+        "requests": agent.context.requests,
+    }
 
 
 def append_line(path: Path, value: Json) -> None:
@@ -1310,81 +1552,8 @@ def append_line(path: Path, value: Json) -> None:
         raise OSError(f"Cannot save {path}: {error.strerror}.") from error
 
 
-class Transcript:
-    """A file that only grows, so a crash can harm nothing but its last line."""
-
-    def __init__(self, session: Session) -> None:
-        self.path = session.root / ".agent" / "sessions" / f"{session.id}.jsonl"
-        self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0)  # dies with the process
-        session.cleanup.callback(self.lock.release, force=True)
-
-    def replay(self) -> tuple[Record, bool]:
-        """Where the conversation stood, and whether a line that mattered was damaged."""
-        state, damaged = Record(type="history"), False
-        with self.path.open("rb") as file:
-            for line in filter(bytes.strip, file):
-                if not (found := self.parse(line)):
-                    damaged = True
-                elif found.type == "history":
-                    state, damaged = found, False
-                else:
-                    state.messages += found.messages
-                    state.requests += found.requests
-                    state.todos = found.todos if found.type == "todos" else state.todos
-        return state, damaged
-
-    def parse(self, line: bytes) -> Record | None:
-        with suppress(ValueError, TypeError, KeyError):
-            data = json.loads(line)
-            if data["version"] > FORMAT_VERSION:
-                raise AgentError(f"{self.path} is in a newer format. Open it with a newer agent.")
-            found = Record.model_validate(data)
-            if all(message(entry["role"], entry["content"]) for entry in found.messages):
-                return found
-        return None
-
-
-def snapshot(agent: Agent) -> Json:
-    names = ("system", "tools", "messages", "todos", "requests")
-    return {name: getattr(agent, name) for name in names}
-
-
-def record(agent: Agent, kind: str, **fields: Any) -> None:
-    if transcript := agent.transcript:
-        if not transcript.path.exists():  # at the first write, or after a `git clean`
-            state_folder(agent.session.root, ".agent/sessions")
-            transcript.lock.acquire()
-            append_line(transcript.path, {"type": "history", **snapshot(agent)})
-        append_line(transcript.path, {"type": kind, **fields})
-
-
-def unanswered(messages: list[Json]) -> list[Json]:
-    """Results for the calls in the last message, if it has any."""
-    calls = blocks_of(messages[-1], "tool_use") if messages else []
-    return [tool_result(call, INTERRUPTED, failed=True) for call in calls]
-
-
-def mend(messages: list[Json]) -> list[Json]:
-    """A lost line parts calls from results. Answer such calls, and drop such results."""
-    mended: list[Json] = []
-    for entry in messages:
-        missing, given = unanswered(mended), blocks_of(entry, "tool_result")
-        paired = [each["tool_use_id"] for each in missing] == [r["tool_use_id"] for r in given]
-        if not paired:
-            mended += message("user", missing)
-        if paired or not given:
-            mended.append(entry)
-    lost = mended and mended[0]["role"] != "user"
-    return message("user", "[The start of this conversation is lost.]" if lost else "") + mended
-
-
-def saved_conversations(root: Path) -> list[str]:
-    """Their ids, newest first."""
-    paths = (root / ".agent" / "sessions").glob("*.jsonl")
-    return [path.stem for path in sorted(paths, key=os.path.getmtime, reverse=True)]
-
-
 def resume(lead: Agent, wanted: str | None) -> None:
+    """Go on with a saved conversation: the one with this id, or else the latest."""
     known = saved_conversations(lead.session.root)
     if not known or (wanted is not None and wanted not in known):
         raise AgentError(f"No such conversation here. Saved: {', '.join(known[:10]) or 'none'}.")
@@ -1395,12 +1564,42 @@ def resume(lead: Agent, wanted: str | None) -> None:
     except Timeout as error:
         raise AgentError(f"Conversation {lead.session.id} is open in another process.") from error
     saved, damaged = lead.transcript.replay()
-    lead.messages, lead.todos, lead.requests = mend(saved.messages), saved.todos, saved.requests
-    if damaged := damaged or lead.messages != saved.messages:
+    lead.messages = mend(saved.messages)
+    lead.todos = saved.todos
+    lead.context = Context(saved.requests)
+    damaged = damaged or lead.messages != saved.messages
+    if damaged:
         show(f"Warning: skipped a damaged line in {lead.transcript.path}.")
     if damaged or (saved.system, saved.tools) != (lead.system, lead.tools):
         rewrite_history(lead, lead.messages)
     lead.add("user", unanswered(lead.messages))
+
+
+def saved_conversations(root: Path) -> list[str]:
+    """The ids of a folder's conversations, newest first."""
+    paths = (root / ".agent" / "sessions").glob("*.jsonl")
+    return [path.stem for path in sorted(paths, key=os.path.getmtime, reverse=True)]
+
+
+def unanswered(messages: list[Json]) -> list[Json]:
+    """Results that say "interrupted" for the calls in the last message, if it has any."""
+    calls = blocks_of(messages[-1], "tool_use") if messages else []
+    return [tool_result(call, INTERRUPTED, failed=True) for call in calls]
+
+
+def mend(messages: list[Json]) -> list[Json]:
+    """Repair a history that has lost a line: answer its lone calls, and drop its lone results."""
+    mended: list[Json] = []
+    for entry in messages:
+        missing = unanswered(mended)
+        given = blocks_of(entry, "tool_result")
+        paired = [each["tool_use_id"] for each in missing] == [r["tool_use_id"] for r in given]
+        if not paired:
+            mended += message("user", missing)
+        if paired or not given:
+            mended.append(entry)
+    lost = mended and mended[0]["role"] != "user"
+    return message("user", "[The start of this conversation is lost.]" if lost else "") + mended
 
 
 # ── Notes and project context ─────────────────────────────────────────────────────────────────────
@@ -1411,15 +1610,9 @@ MEMORY_FILE = ".agent/MEMORY.md"
 INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md"]
 CONTEXT_NAMES = ("STATUS", "CONVENTIONS", "STATE", "GOALS", "DECISIONS")
 CONTEXT_FILES = [*(f"docs/context/{name}.md" for name in CONTEXT_NAMES), "BACKLOG.md"]
-HARMLESS.add("remember")
 
 
-def folder_lock(session: Session, folder: str) -> FileLock:
-    """Held from reading a file to writing it. It keeps out other threads and other processes."""
-    return FileLock(state_folder(session.root, folder) / ".lock", poll_interval=0.005)
-
-
-@tool
+@tool(harmless=True)
 def remember(agent: Agent, note: Annotated[str, Field(pattern=r"\S", max_length=1000)]) -> str:
     """Save one lasting fact about this project or its user, for later conversations."""
     path = agent.session.root / MEMORY_FILE
@@ -1430,25 +1623,21 @@ def remember(agent: Agent, note: Annotated[str, Field(pattern=r"\S", max_length=
     return f"Saved in {MEMORY_FILE}."
 
 
-def load_file(agent: Agent, path: Path, parts: dict[str, str], hops: int) -> None:
-    """Add a file, then what it imports with `@path`. Each is loaded once, under its real name."""
-    root = agent.session.root
-    try:
-        if (name := os.path.relpath(path.resolve(strict=True), root)) in parts:
-            return
-        if name.startswith("../") or decide(agent, "read_file", {"path": str(path)}) != "allow":
-            raise ValueError("it is outside the workspace, or a rule keeps it private")
-        parts[name] = read_document(path)
-    except (OSError, ValueError, RuntimeError) as error:
-        return warn_once(f"skipped {path}: {error}")
-    prose = re.sub(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`", "", parts[name]) if hops else ""
-    for mention in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", prose):
-        if os.path.isfile(imported := path.parent / os.path.expanduser(mention)):
-            load_file(agent, imported, parts, hops - 1)
+def project_context(agent: Agent) -> str:
+    """The project's instructions and notes for the system prompt, cut to one budget."""
+    parts = context_parts(agent)
+    share = fair_share([len(text) for text in parts.values()], CONTEXT_BUDGET)
+    shown = [f'<file name="{name}">\n{clip(parts[name], share)}\n</file>' for name in parts]
+    cut = [name for name, text in parts.items() if len(text) > share]
+    if cut:
+        shown.append(f"Cut to fit, so read the rest if you need it: {', '.join(cut)}")
+    return "\n".join(shown)
 
 
 def context_parts(agent: Agent) -> dict[str, str]:
-    root, parts = agent.session.root, dict[str, str]()
+    """The text of each part of the context, by name, in the order in which the model reads it."""
+    root = agent.session.root
+    parts: dict[str, str] = {}
 
     def load(names: list[str], hops: int = 0) -> None:
         for path in (path for name in names for path in find_files(root, name)):
@@ -1464,196 +1653,40 @@ def context_parts(agent: Agent) -> dict[str, str]:
     return {name: text for name, text in parts.items() if text}
 
 
+def load_file(agent: Agent, path: Path, parts: dict[str, str], hops: int) -> None:
+    """Add a file, then what it imports with `@path`. Each is loaded once, under its real name."""
+    try:
+        name = os.path.relpath(path.resolve(strict=True), agent.session.root)
+        if name in parts:
+            return
+        outside = name.startswith("../")
+        if outside or decide(agent, "read_file", {"path": str(path)}) != "allow":
+            raise ValueError("it is outside the workspace, or a rule keeps it private")
+        parts[name] = read_document(path)
+    except (OSError, ValueError, RuntimeError) as error:
+        return warn_once(f"skipped {path}: {error}")
+    prose = re.sub(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`", "", parts[name]) if hops else ""
+    for mention in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", prose):
+        imported = path.parent / os.path.expanduser(mention)
+        if os.path.isfile(imported):
+            load_file(agent, imported, parts, hops - 1)
+
+
 def fair_share(sizes: list[int], budget: int) -> int:
     """The most that one part may take. Small parts stay whole, and large ones share the rest."""
     for done, size in enumerate(sorted(sizes)):
-        if size > (share := budget // (len(sizes) - done)):
+        share = budget // (len(sizes) - done)
+        if size > share:
             return max(share, 100)
         budget -= size
     return CONTEXT_BUDGET
 
 
-def project_context(agent: Agent) -> str:
-    parts = context_parts(agent)
-    share = fair_share([len(text) for text in parts.values()], CONTEXT_BUDGET)
-    shown = [f'<file name="{name}">\n{clip(parts[name], share)}\n</file>' for name in parts]
-    if cut := [name for name, text in parts.items() if len(text) > share]:
-        shown.append(f"Cut to fit, so read the rest if you need it: {', '.join(cut)}")
-    return "\n".join(shown)
-
-
-# ── The model ────────────────────────────────────────────────────────────────────────────────────
-
-DEFAULT_MODEL = "claude-sonnet-5-6"
-MAX_TOKENS = 16_000
-USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
-ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
-CURES = {
-    401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
-    404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
-}
-
-
-def endpoint() -> Json:
-    key, url = setting(*KEY_NAMES), setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-    if not key or not key.isascii():
-        raise AgentError(
-            "No usable API key. To watch a scripted model instead, run `make demo`.\n"
-            f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
-        )
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
-        raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
-    return {"api_key": key, "base_url": url}
-
-
-def explain(error: anthropic.APIError) -> str:
-    if not isinstance(error, anthropic.APIStatusError):
-        return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
-    cause, cure = clip(error.api_message or error.message, 500), CURES.get(error.status_code, "")
-    return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
-
-
-def call_model(agent: Agent) -> Json:
-    """The model remembers nothing, so every request carries the whole history."""
-    request: Json = {"system": agent.system, "tools": agent.tools, "messages": agent.messages}
-    reply = send(agent, request | {"cache_control": {"type": "ephemeral"}})
-    agent.counted = (prompt_tokens(reply), len(agent.messages))
-    return reply
-
-
-def send(agent: Agent, request: Json) -> Json:
-    client, model = agent.session.client, agent.session.model
-    try:
-        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
-    except anthropic.APIError as error:
-        raise AgentError(explain(error)) from error
-    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
-    if "content" not in reply:
-        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
-    if (ending := reply.get("stop_reason")) not in USABLE_STOPS:
-        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
-    if ending == "max_tokens":
-        show("The reply was cut off at the length limit.")
-    return reply
-
-
-def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    # A round trip through UTF-8 turns what cannot be sent into question marks.
-    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
-    return [{"role": role, "content": blocks}] if blocks else []
-
-
-def blocks_of(entry: Json, kind: str) -> list[Json]:
-    return [block for block in entry["content"] if block["type"] == kind]
-
-
-def text_of(entry: Json) -> str:
-    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
-
-
-# ── The loop ─────────────────────────────────────────────────────────────────────────────────────
-
-CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
-
-
-def deliver_news(agent: Agent) -> None:
-    """News is appended. A change to anything earlier would void the model's thinking blocks."""
-    news = [todo_reminder(agent)]
-    agent.add("user", "\n\n".join(filter(None, news)))
-
-
-def agent_loop(agent: Agent) -> str:
-    """Ask the model, run the tools that it calls, and go round until it answers in words."""
-    while True:
-        check_limits(agent)
-        deliver_news(agent)
-        prepare_context(agent)
-        reply = call_model(agent)
-        agent.add("assistant", reply["content"])
-        calls = blocks_of(reply, "tool_use")
-        if calls and reply["stop_reason"] == "max_tokens":
-            agent.add("user", [tool_result(call, CUT_OFF, failed=True) for call in calls])
-        elif calls:
-            agent.add("user", [run_tool(agent, call) for call in calls])  # the write-back
-        elif objection := stop_hooks(agent, text_of(reply)):
-            agent.add("user", objection)
-        else:
-            return text_of(reply)
-
-
-# ── The command line ─────────────────────────────────────────────────────────────────────────────
-
-
-def read_prompts() -> Iterator[str]:
-    marker = ""
-    if sys.stdin.isatty() and sys.stdout.isatty():
-        import readline  # noqa: F401 (importing it gives input() editing and history)
-
-        # \001 and \002 tell readline that the colour takes no room, or long lines wrap wrongly.
-        marker = "> " if os.environ.get("NO_COLOR") else "\001\033[36m\002> \001\033[0m\002"
-    with suppress(EOFError):
-        while True:
-            if line := input(marker).strip():
-                yield line
-
-
-def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
-    parser.add_argument("--permission-mode", choices=MODES, help="what may run without a question")
-    again = parser.add_mutually_exclusive_group()
-    again.add_argument("-r", "--resume", metavar="ID", help="go on with a saved conversation")
-    again.add_argument("-c", "--continue", dest="last", action="store_true", help="or the latest")
-    options = parser.parse_args(argv)
-    if options.task is not None and not options.task.strip():
-        parser.error("the task is empty")
-    return options
-
-
-def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
-    client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
-    session = Session(Path.cwd().resolve(), cleanup, client)
-    load_permissions(session, options.permission_mode)
-    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
-    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
-    if "." in setting("AGENT_COMPACT_TOKENS"):  # 80.000 is eighty thousand to much of the world
-        raise AgentError("AGENT_COMPACT_TOKENS must be a whole number, such as 80000.")
-    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
-    return session
-
-
-def start_lead(session: Session, options: argparse.Namespace) -> Agent:
-    tools = list(TOOLS)
-    lead = Agent("lead", session, session.root, tools)
-    lead.system = system_prompt(lead)
-    lead.transcript = Transcript(session)
-    if options.last or options.resume is not None:
-        resume(lead, options.resume)
-    show(f"Conversation {session.id}")
-    start_hooks(lead, "resume" if lead.messages else "startup")
-    return lead
-
-
-def take_turn(agent: Agent, prompt: str) -> str:
-    agent.objections = 0
-    agent.add("user", prompt + prompt_hooks(agent, prompt))
-    agent.requests.append(prompt)
-    record(agent, "request", requests=[prompt])
-    return agent_loop(agent)
-
-
-def converse(lead: Agent) -> None:
-    for prompt in read_prompts():
-        try:
-            print(printable(take_turn(lead, prompt)), flush=True)
-        except PromptBlocked as error:
-            show(str(error))
+# ── The command line ──────────────────────────────────────────────────────────────────────────────
 
 
 def main(argv: list[str] | None = None) -> int:
+    """Run one task or a conversation, clean up, and return the exit status."""
     options = parse_arguments(argv)
     try:
         with ExitStack() as cleanup:
@@ -1670,6 +1703,342 @@ def main(argv: list[str] | None = None) -> int:
     return 0
 
 
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    """Read the command line, or exit with status 2."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
+    parser.add_argument("--permission-mode", choices=MODES, help="what may run without a question")
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("-r", "--resume", metavar="ID", help="go on with a saved conversation")
+    again.add_argument("-c", "--continue", dest="last", action="store_true", help="or the latest")
+    options = parser.parse_args(argv)
+    if options.task is not None and not options.task.strip():
+        parser.error("the task is empty")
+    return options
+
+
+def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
+    """Set up what the agents share. Whatever must be ended is left with `cleanup`."""
+    client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
+    session = Session(Path.cwd().resolve(), cleanup, client)
+    load_permissions(session, options.permission_mode)
+    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
+    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
+    if "." in setting("AGENT_COMPACT_TOKENS"):  # 80.000 is eighty thousand to much of the world
+        raise AgentError("AGENT_COMPACT_TOKENS must be a whole number, such as 80000.")
+    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
+    return session
+
+
+def start_lead(session: Session, options: argparse.Namespace) -> Agent:
+    """Make the agent that the user talks to."""
+    tools = list(TOOLS)
+    lead = Agent("lead", session, session.root, tools)
+    lead.system = system_prompt(lead)
+    lead.transcript = Transcript(session)
+    if options.last or options.resume is not None:
+        resume(lead, options.resume)
+    show(f"Conversation {session.id}")
+    start_hooks(lead, "resume" if lead.messages else "startup")
+    return lead
+
+
+def converse(lead: Agent) -> None:
+    """Take a turn for each prompt, until the input ends."""
+    for prompt in read_prompts():
+        try:
+            print(printable(take_turn(lead, prompt)), flush=True)
+        except PromptBlocked as error:
+            show(str(error))
+
+
+def read_prompts() -> Iterator[str]:
+    """Each line that the user types, but for blank ones."""
+    marker = ""
+    if sys.stdin.isatty() and sys.stdout.isatty():
+        import readline  # noqa: F401 (importing it gives input() editing and history)
+
+        # \001 and \002 tell readline that the colour takes no room, or long lines wrap wrongly.
+        marker = "> " if os.environ.get("NO_COLOR") else "\001\033[36m\002> \001\033[0m\002"
+    with suppress(EOFError):
+        while True:
+            line = input(marker).strip()
+            if line:
+                yield line
+
+
+# ── Running commands ──────────────────────────────────────────────────────────────────────────────
+
+MAX_OUTPUT_BYTES = 20_000_000
+Process = subprocess.Popen[bytes]
+
+
+def run_bash(command: str, folder: Path, timeout: float) -> str:
+    """Run a command to its end, and return all that it printed, with its status if it failed."""
+    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
+    with tempfile.TemporaryFile() as out:
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
+            limit = wait_for(shell, timeout, out)
+        text = read_output(out)
+        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
+    if limit:
+        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
+    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
+
+
+@contextmanager
+def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
+    """A shell without our key. It and all that it starts end with the block, however that ends."""
+    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
+    words = ["bash", "-c", command]
+    with ExitStack() as cleanup:
+        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
+            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+            cleanup.callback(end_group, shell)
+        yield shell
+
+
+def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
+    """Wait until the shell exits, or name the limit that it broke."""
+    started = time.monotonic()
+    while process.returncode is None:
+        elapsed = time.monotonic() - started
+        if elapsed > timeout:
+            return f"timed out after {timeout:g} s"
+        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
+        process.poll()
+        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
+            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
+    return ""
+
+
+def read_output(file: IO[bytes]) -> str:
+    """What a process wrote to a file, as text."""
+    file.seek(0)
+    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
+
+
+def end_group(process: Process) -> None:
+    """Kill a shell, and everything that it has started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Make Ctrl-C and SIGTERM wait for the end of a block. Otherwise they can raise at any line."""
+    with ExitStack() as later, ExitStack() as restore:
+        with suppress(ValueError):  # not the main thread, which alone gets signals
+            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
+                restore.callback(signal.signal, signum, usual)
+        yield
+
+
+# ── Reading and writing files ─────────────────────────────────────────────────────────────────────
+
+MAX_FILE_BYTES = 10_000_000  # to edit or search; read_file pages through any size
+
+
+def require_text(path: Path) -> None:
+    """Refuse what is not a text file, and say what to do instead."""
+    if not path.is_file():
+        problem = "is a folder or a device" if path.exists() else "does not exist"
+        raise ToolError(f"{path} {problem}. Use glob to find files.")
+    with path.open("rb") as file:
+        if b"\0" in file.read(8192):
+            raise ToolError(f"{path} is binary, or UTF-16 text. Inspect it with bash.")
+
+
+def read_exact(path: Path) -> str:
+    """A file as text that encodes back to the very same bytes, whatever they were."""
+    require_text(path)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ToolError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes. Use bash.")
+    return path.read_bytes().decode(errors="surrogateescape")
+
+
+def write_atomic(path: Path, text: str) -> None:
+    """Write beside the file, then swap: a crash or a full disk leaves the old one whole."""
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        raise PermissionError(f"{path} is a folder or is read-only.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
+    try:
+        draft.write_bytes(text.encode(errors="surrogateescape"))
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(f"Cannot save {path}: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_document(path: Path) -> str:
+    """The text of a file that a person wrote for the model, or a ValueError that says why not."""
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
+    try:
+        return path.read_text("utf-8-sig").strip()
+    except UnicodeError as error:
+        raise ValueError("it is not UTF-8. Save it again as UTF-8") from error
+
+
+def find_files(folder: Path, pattern: str) -> list[Path]:
+    """The files that match a glob in any letter case, as they would on a Mac."""
+    any_case = re.sub("[a-z]", lambda found: f"[{found[0]}{found[0].upper()}]", pattern.lower())
+    return sorted(folder.glob(any_case))
+
+
+def state_folder(root: Path, name: str) -> Path:
+    """A folder for our own files: made on first use, for its owner alone, and ignored by git."""
+    top = root / Path(name).parts[0]
+    if not (top / ".gitignore").exists():
+        top.mkdir(mode=0o700, exist_ok=True)
+        write_atomic(top / ".gitignore", "*\n")
+    (root / name).mkdir(exist_ok=True)
+    return root / name
+
+
+def folder_lock(session: Session, folder: str) -> FileLock:
+    """A lock to hold from reading a file to writing it, against other threads and processes."""
+    return FileLock(state_folder(session.root, folder) / ".lock", poll_interval=0.005)
+
+
+# ── Settings and the screen ───────────────────────────────────────────────────────────────────────
+
+# No search for this file: a project that you cloned could send your key to its own server.
+ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
+KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+CURES = {
+    401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
+    404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
+}
+CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def endpoint() -> Json:
+    """The key and the URL, as the SDK's client takes them."""
+    key = setting(*KEY_NAMES)
+    url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    if not key or not key.isascii():
+        raise AgentError(
+            "No usable API key. To watch a scripted model instead, run `make demo`.\n"
+            f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
+        )
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
+        raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
+    return {"api_key": key, "base_url": url}
+
+
+def explain(error: anthropic.APIError) -> str:
+    """Word a failed request for the user, with the setting that may cure it."""
+    if not isinstance(error, anthropic.APIStatusError):
+        return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
+    cause = clip(error.api_message or error.message, 500)
+    cure = CURES.get(error.status_code, "")
+    return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
+
+
+def setting(*names: str) -> str:
+    """The first of these variables that is not blank. The real environment wins over .env."""
+    try:
+        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+    except UnicodeError as error:
+        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
+    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
+    return next(filter(None, values), "")
+
+
+def number_setting(name: str, default: float) -> float:
+    """A setting that must be a number."""
+    value = setting(name) or str(default)
+    if not re.fullmatch(r"\d*\.?\d+", value):
+        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
+    return float(value)
+
+
+def show(text: str) -> None:
+    """Print progress on stderr, as stdout is kept for the answer."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+@cache
+def warn_once(text: str) -> None:
+    """Show a warning the first time that it comes up."""
+    show(f"Warning: {text}")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no file or model can drive the terminal."""
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
+    """Cut out the middle of a long text: its start says what ran, and its end how that went."""
+    if len(text) <= limit:
+        return text
+    keep = limit // 2 - 20  # leaves room for the note
+    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
+
+
+def one_line(text: str, width: int = 100) -> str:
+    """The start of a text, on one line."""
+    text = " ".join(text[: width * 10].split())
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def faults(error: ValidationError) -> str:
+    """Each field that failed validation, and why."""
+    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+
+
+# ── Earlier names ─────────────────────────────────────────────────────────────────────────────────
+
+# A reader can skip this section. It keeps working what was written against earlier releases.
+
+
+def _keep_fields(owner: Any, paths: str) -> None:
+    """Let a class take these fields, in this order. For `gate.mode`, `mode` leads to that part."""
+    names = []
+    for path in paths.split():
+        part, _, name = path.rpartition(".")
+        names.append(name)
+        if part:
+            setattr(owner, name, _forward(part, name))
+    moved = {name for name in names if isinstance(getattr(owner, name, None), property)}
+    construct = owner.__init__
+
+    def __init__(self: Any, *values: Any, **named: Any) -> None:
+        named |= dict(zip(names[: len(values)], values, strict=True))
+        construct(self, **{name: named[name] for name in named.keys() - moved})
+        for name in named.keys() & moved:
+            setattr(self, name, named[name])
+
+    owner.__init__ = __init__
+
+
+def _forward(part: str, name: str) -> property:
+    """A property that reads and writes a field of one of its object's parts."""
+    return property(
+        lambda self: getattr(getattr(self, part), name),
+        lambda self, value: setattr(getattr(self, part), name, value),
+    )
+
+
+_SESSION_FIELDS = "root cleanup client model bash_timeout gate.mode gate.rules id hooks"
+_keep_fields(Session, _SESSION_FIELDS)
+_AGENT_FIELDS = (
+    "name session workspace tools system messages hook_notes turn.objections"
+    " todos stale_rounds"
+    " profile.role profile.indent turn.rounds profile.max_rounds turn.refused"
+    " context.requests context.counted context.compact_above"
+    " transcript"
+)
+_keep_fields(Agent, _AGENT_FIELDS)
 if __name__ == "__main__":
     atexit.register(gc.freeze)  # or Python spends half a second on the SDK's objects as it exits
     for stream in (sys.stdin, sys.stdout):

@@ -41,14 +41,15 @@ import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, redirect_stdout, suppress
+from contextvars import ContextVar
 from dataclasses import astuple, dataclass, field
 from fnmatch import fnmatchcase
-from functools import cache
+from functools import cache, partial
 from itertools import count, islice
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from subprocess import DEVNULL
-from typing import IO, Annotated, Any, Literal, TypeVar
+from typing import IO, Annotated, Any, Literal, TypeVar, overload
 
 import anthropic
 import pathspec
@@ -67,43 +68,66 @@ from pydantic import (
 )
 
 Json = dict[str, Any]
-Process = subprocess.Popen[bytes]
-
-# ── Settings and the screen ──────────────────────────────────────────────────────────────────────
-
-# No search for this file: a project that you cloned could send your key to its own server.
-ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
-KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
-CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 
-class AgentError(Exception):
-    """A failure for the person to mend. The message names the cause and the cure."""
+# ── The loop ──────────────────────────────────────────────────────────────────────────────────────
 
 
-def setting(*names: str) -> str:
-    """The first value that is not blank. The real environment wins over .env."""
-    try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
-    except UnicodeError as error:
-        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
+def agent_loop(agent: Agent) -> str:
+    """Ask the model, run the tools that it calls, and go round until it answers in words."""
+    while True:
+        check_limits(agent)
+        deliver_news(agent)
+        prepare_context(agent)
+        reply = call_model(agent)
+        agent.add("assistant", reply["content"])
+        if blocks_of(reply, "tool_use"):
+            agent.add("user", run_calls(agent, reply))  # the write-back
+        elif objection := stop_hooks(agent, text_of(reply)):
+            agent.add("user", objection)
+        else:
+            return text_of(reply)
 
 
-def number_setting(name: str, default: float) -> float:
-    if not re.fullmatch(r"\d*\.?\d+", value := setting(name) or str(default)):
-        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
-    return float(value)
+def standard_news() -> list[NewsSource]:
+    """The sources of news, in the order in which they are asked before each request."""
+    return [
+        answer_questions,
+        deliver_mail,
+        todo_reminder,
+    ]
 
 
-def printable(text: str) -> str:
-    """Spell out control characters, so that no file or model can drive the terminal."""
-    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+def deliver_news(agent: Agent) -> None:
+    """Append each source's news. A change to earlier messages would void the model's thinking."""
+    for source in agent.session.news:
+        agent.add("user", source(agent) or "")
 
 
-def show(text: str) -> None:
-    print(printable(text), file=sys.stderr, flush=True)  # stdout is kept for the answer
+@dataclass
+class Turn:
+    """What is counted from one prompt to its answer, and then forgotten."""
+
+    objections: int = 0  # by Stop hooks
+    rounds: int = 0
+    refused: list[Json] = field(default_factory=list)  # calls that the gate turned away
+
+
+def take_turn(agent: Agent, prompt: str) -> str:
+    """Start a turn, and run the loop to its answer. With no prompt, news has woken the agent."""
+    agent.turn = Turn()
+    if prompt:
+        agent.add("user", prompt + prompt_hooks(agent, prompt))
+        _keep_request(agent, prompt)
+    return agent_loop(agent)
+
+
+def run_task(lead: Agent, prompt: str) -> str:
+    """Take a turn that lasts until no more news can come."""
+    answer = take_turn(lead, prompt)
+    while wait_for_news(lead):
+        answer = agent_loop(lead)
+    return answer
 
 
 # ── The agent ─────────────────────────────────────────────────────────────────────────────────────
@@ -118,14 +142,13 @@ class Session:
     client: anthropic.Anthropic
     model: str = field(default_factory=lambda: setting("MODEL_ID") or DEFAULT_MODEL)
     bash_timeout: float = field(default_factory=lambda: number_setting("AGENT_BASH_TIMEOUT", 120))
-    mode: str = "default"
-    rules: list[Rule] = field(default_factory=list)
+    gate: Gate = field(default_factory=lambda: Gate())
     id: str = field(default_factory=lambda: secrets.token_hex(6))
     hooks: dict[Event, list[Hook]] = field(default_factory=dict)
+    news: list[NewsSource] = field(default_factory=standard_news)
     skills: SkillLoader = field(init=False)
     token_limit: int = field(init=False)
     team: dict[str, Teammate] = field(default_factory=dict)
-    questions: deque[tuple[str, SimpleQueue[str]]] = field(default_factory=deque)
 
 
 @dataclass
@@ -138,140 +161,164 @@ class Agent:
     tools: list[Json]
     system: str = ""
     messages: list[Json] = field(default_factory=list)
-    hook_notes: list[str] = field(default_factory=list)  # waiting to reach the model
-    objections: int = 0  # by Stop hooks, in this turn
+    turn: Turn = field(default_factory=Turn)
+    hook_notes: list[str] = field(default_factory=list)  # about no call, and not yet delivered
     todos: list[Todo] = field(default_factory=list)
     stale_rounds: int = 0  # since the model last wrote, or was shown, its todos
-    role: str = ""  # added to the system prompt
-    indent: str = ""  # marks its lines on the screen
-    rounds: int = 0
-    max_rounds: float = math.inf
-    refused: list[Json] = field(default_factory=list)  # calls that the gate turned away
-    requests: list[str] = field(default_factory=list)  # what it was asked, word for word
-    counted: tuple[int, int] = (0, 0)  # the API's last token count, and of how many messages
-    compact_above: float = 0  # the token count at which to look again
+    profile: Profile = field(default_factory=lambda: Profile())
+    context: Context = field(default_factory=lambda: Context())
     transcript: Transcript | None = None
     claims: set[str] = field(default_factory=set)  # the ids of the tasks that it holds
     worktree_task: str = ""  # the one among them that moved its workspace
 
+    @property
+    def is_lead(self) -> bool:
+        """Whether this is the agent that the user talks to."""
+        return self.name == "lead"
+
     def add(self, role: str, content: str | list[Json]) -> None:
+        """Append a message to the history, unless it is blank."""
         for entry in message(role, content):
             record(self, "message", messages=[entry])
             self.messages.append(entry)
 
     def show(self, text: str) -> None:
-        show(textwrap.indent(text, self.indent))
+        show(textwrap.indent(text, self.profile.indent))
+
+
+NewsSource = Callable[[Agent], str | None]  # returns its news, or stores it and returns nothing
 
 
 def system_prompt(agent: Agent) -> str:
+    """Put together what the model is told before the first message."""
     parts = [ROLE]
-    parts.append(agent.role)
+    parts.append(agent.profile.role)
     parts.append(f"Your workspace is {agent.workspace}. Paths are relative to it.")
     parts.append(project_context(agent))
     return "\n\n".join(filter(None, parts)).encode(errors="replace").decode()
 
 
-# ── Running commands ─────────────────────────────────────────────────────────────────────────────
-
-MAX_OUTPUT_BYTES = 20_000_000
-EXITING = threading.Event()  # a signal reaches only the main thread; this tells the others
+class AgentError(Exception):
+    """A failure for the person to fix. The message names the cause and the cure."""
 
 
 class ToolError(Exception):
-    """A failure for the model to mend. The message goes back as the tool's result."""
+    """A failure for the model to fix. The message goes back as the tool's result."""
 
 
-@contextmanager
-def signals_held() -> Iterator[None]:
-    """Ctrl-C and SIGTERM raise an exception at any line. In this block, they wait for its end."""
-    with ExitStack() as later, ExitStack() as restore:
-        with suppress(ValueError):  # not the main thread, which alone gets signals
-            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
-                restore.callback(signal.signal, signum, usual)
-        yield
-
-
-@contextmanager
-def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
-    """A shell without our key. It and all that it starts end with the block, however that ends."""
-    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    words = ["bash", "-c", command]
-    with ExitStack() as cleanup:
-        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
-            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
-            cleanup.callback(end_group, shell)
-        yield shell
-
-
-def end_group(process: Process) -> None:
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
-    process.wait()
-
-
-def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
-    """Wait until the shell exits, or name the limit that it broke."""
-    started = time.monotonic()
-    while process.returncode is None:
-        if EXITING.is_set():
-            return "was ended because the agent is exiting"
-        if (elapsed := time.monotonic() - started) > timeout:
-            return f"timed out after {timeout:g} s"
-        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
-        process.poll()
-        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
-            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
-    return ""
-
-
-def read_output(file: IO[bytes]) -> str:
-    file.seek(0)
-    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
-
-
-def run_bash(command: str, folder: Path, timeout: float) -> str:
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
-    with tempfile.TemporaryFile() as out:
-        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
-            limit = wait_for(shell, timeout, out)
-        text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
-            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
-    if limit:
-        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
-    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
-
-
-# ── Tool calls ───────────────────────────────────────────────────────────────────────────────────
+# ── Tool calls ────────────────────────────────────────────────────────────────────────────────────
 
 MAX_RESULT_CHARS = 50_000
-TOOLS: list[Json] = []  # what the model is told
-TOOL_HANDLERS: dict[str, Callable[..., str]] = {}  # what runs
-TOOL_INPUTS: dict[str, type[BaseModel]] = {}  # what a call must look like
-Handler = TypeVar("Handler", bound=Callable[..., str])
+CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
+_RUNNING = ContextVar["ToolCall"]("running")  # each thread has a value of its own
 
 
-def tool(handler: Handler) -> Handler:
-    """Fill the three tables. The signature is the schema, and the docstring is for the model."""
-    name = handler.__name__
-    fields: Json = {}
-    for each in list(inspect.signature(handler, eval_str=True).parameters.values())[1:]:
-        default = Field() if each.default is each.empty else each.default  # Field(): required
-        fields[each.name] = (each.annotation, default)
-    inputs = create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-    schema = inputs.model_json_schema()
-    TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
-    TOOL_HANDLERS[name], TOOL_INPUTS[name] = handler, inputs
-    return handler
+@dataclass
+class ToolCall:
+    """One call on its way through run_tool, with all that belongs to it alone."""
+
+    block: Json  # the tool_use block: its id, name and input
+    inputs: Json = field(default_factory=dict)  # the input once it is validated, with defaults
+    notes: list[str] = field(default_factory=list)  # from hooks, to go with the result
+
+    @property
+    def name(self) -> str:
+        return str(self.block["name"])
 
 
-def faults(error: ValidationError) -> str:
-    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+def run_calls(agent: Agent, reply: Json) -> list[Json]:
+    """Run a reply's calls in order, and return a result for each."""
+    calls = blocks_of(reply, "tool_use")
+    if reply["stop_reason"] == "max_tokens":
+        return [tool_result(call, CUT_OFF, failed=True) for call in calls]
+    return [run_tool(agent, call) for call in calls]
+
+
+def run_tool(agent: Agent, call: Json) -> Json:
+    """Prepare, run and finish a call. It always gets a result, or the API refuses the history."""
+    with _running(ToolCall(call)) as current:
+        try:
+            _prepare(agent, current)
+        except Exception as refusal:
+            return _refuse(agent, current, refusal)
+        try:
+            text = TOOL_HANDLERS[current.name](agent, **current.inputs)
+        except Exception as error:  # a bug in a tool, too, is something the model can work around
+            return _finish(agent, current, report(agent, error), failed=True)
+        return _finish(agent, current, text)
+
+
+def _prepare(agent: Agent, call: ToolCall) -> None:
+    """Show the call and check it. A check refuses it by raising an error."""
+    agent.show(f"> {describe(call.block)}")
+    for check in agent.session.gate.checks:
+        check(agent, call)
+
+
+def standard_checks() -> list[Callable[[Agent, ToolCall], None]]:
+    """What a call must pass before it runs, in order."""
+    return [
+        check_inputs,
+        check_plan,
+        check_hooks,
+        check_rules,
+        check_plan,  # again, as the lead may ask for a plan while a hook or a question waits
+    ]
+
+
+def check_inputs(agent: Agent, call: ToolCall) -> None:
+    """The tool must exist, and the input must fit its schema."""
+    call.inputs = validate(agent, call.block)
+
+
+def check_plan(agent: Agent, call: ToolCall) -> None:
+    """A teammate that owes a plan may only read and talk."""
+    check_teammate(agent, call.name)
+
+
+def check_hooks(agent: Agent, call: ToolCall) -> None:
+    """No PreToolUse hook may block the call."""
+    pre_tool_hooks(agent, call.block)
+
+
+def check_rules(agent: Agent, call: ToolCall) -> None:
+    """The rules, the mode or the user must allow the call."""
+    check_permission(agent, call.name, call.inputs)
+
+
+def _refuse(agent: Agent, call: ToolCall, refusal: Exception) -> Json:
+    """Make the result of a call that failed a check, and so never ran."""
+    agent.turn.refused.append(call.block)
+    return tool_result(call.block, report(agent, refusal) + _drain(call.notes), failed=True)
+
+
+def _finish(agent: Agent, call: ToolCall, text: str, failed: bool = False) -> Json:
+    """Make the result of a call that has run, with what the hooks add to it."""
+    text += post_tool_hooks(agent, call.block, text, failed)
+    return tool_result(call.block, spill(agent, text), failed)
+
+
+@contextmanager
+def _running(call: ToolCall) -> Iterator[ToolCall]:
+    """Make this the running call for the length of a block. Calls can nest."""
+    token = _RUNNING.set(call)
+    try:
+        yield call
+    finally:
+        _RUNNING.reset(token)
+
+
+def running_call() -> ToolCall:
+    """The call that this thread is in, so that a hook or a tool can add to it."""
+    if not _RUNNING.get(None):  # a program is using the parts without run_tool
+        _RUNNING.set(ToolCall({}))
+    return _RUNNING.get()
 
 
 def validate(agent: Agent, call: Json) -> Json:
-    name, known = call["name"], [each["name"] for each in agent.tools]
+    """Return a call's input with its defaults filled in, or say what is wrong with it."""
+    name = call["name"]
+    known = [each["name"] for each in agent.tools]
     if name not in known:
         raise ToolError(f"No tool named {name!r}. Choose from: {', '.join(known)}.")
     try:
@@ -280,65 +327,186 @@ def validate(agent: Agent, call: Json) -> Json:
         raise ToolError(f"Invalid input for {name}. {faults(error)}") from error
 
 
-def one_line(text: str, width: int = 100) -> str:
-    text = " ".join(text[: width * 10].split())
-    return text if len(text) <= width else text[: width - 3] + "..."
-
-
-def describe(call: Json) -> str:
-    return f"{call['name']}({one_line(str(next(iter(call['input'].values()), '')))})"
-
-
-def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
-    """Keep both ends: the start says what ran, and the end says how it went."""
-    if len(text) <= limit:
-        return text
-    keep = limit // 2 - 20  # leaves room for the note
-    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
-
-
-def tool_result(call: Json, text: str, failed: bool = False) -> Json:
-    text = clip(text) if text.strip() else "(no output)"
-    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
-
-
-def run_tool(agent: Agent, call: Json) -> Json:
-    """Every call gets a result, whatever happens: the API refuses a history without it."""
-    agent.show(f"> {describe(call)}")
-    try:
-        inputs = validate(agent, call)
-        check_teammate(agent, call["name"])
-        pre_tool_hooks(agent, call)
-        check_permission(agent, call["name"], inputs)
-        check_teammate(agent, call["name"])  # again: hooks and questions take time
-    except Exception as refusal:
-        agent.refused.append(call)
-        return tool_result(call, report(agent, refusal) + take_notes(agent), failed=True)
-    try:
-        text, failed = TOOL_HANDLERS[call["name"]](agent, **inputs), False
-    except Exception as error:  # a bug in a tool, too, is something the model can work around
-        text, failed = report(agent, error), True
-    text += post_tool_hooks(agent, call, text, failed)
-    return tool_result(call, spill(agent, text), failed)
-
-
 def report(agent: Agent, error: Exception) -> str:
+    """Word an error for the model, and show its last line to the user."""
     worded = isinstance(error, ToolError | AgentError)
     text = str(error) if worded else f"{type(error).__name__}: {error}"
     agent.show("  " + one_line(text.rpartition("\n")[2], 200))
     return text
 
 
+def describe(call: Json) -> str:
+    """A call in one line: its name and its first input."""
+    first = next(iter(call["input"].values()), "")
+    return f"{call['name']}({one_line(str(first))})"
+
+
+def tool_result(call: Json, text: str, failed: bool = False) -> Json:
+    """The block that answers a call: never empty, and never too long."""
+    text = clip(text) if text.strip() else "(no output)"
+    return {"type": "tool_result", "tool_use_id": call["id"], "content": text, "is_error": failed}
+
+
+# ── The model ─────────────────────────────────────────────────────────────────────────────────────
+
+DEFAULT_MODEL = "claude-sonnet-5-6"
+MAX_TOKENS = 16_000
+USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
+ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
+
+
+def call_model(agent: Agent) -> Json:
+    """Get the next reply. The model remembers nothing, so a request carries the whole history."""
+    request: Json = {"system": agent.system, "tools": agent.tools, "messages": agent.messages}
+    reply = send(agent, request | {"cache_control": {"type": "ephemeral"}})
+    agent.context.counted = (prompt_tokens(reply), len(agent.messages))
+    return reply
+
+
+def send(agent: Agent, request: Json) -> Json:
+    """Make one request, and return its reply if that can be used."""
+    client = agent.session.client
+    model = agent.session.model
+    try:
+        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
+    except anthropic.APIError as error:
+        raise AgentError(explain(error)) from error
+    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
+    if "content" not in reply:
+        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
+    ending = reply.get("stop_reason")
+    if ending not in USABLE_STOPS:
+        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
+    if ending == "max_tokens":
+        show("The reply was cut off at the length limit.")
+    return reply
+
+
+def message(role: str, content: str | list[Json]) -> list[Json]:
+    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
+    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    # A round trip through UTF-8 turns what cannot be sent into question marks.
+    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
+    return [{"role": role, "content": blocks}] if blocks else []
+
+
+def blocks_of(entry: Json, kind: str) -> list[Json]:
+    """The blocks of one type in a message or a reply."""
+    return [block for block in entry["content"] if block["type"] == kind]
+
+
+def text_of(entry: Json) -> str:
+    """The words in a message or a reply, without its calls, results and thinking."""
+    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
+
+
+# ── Declaring a tool ──────────────────────────────────────────────────────────────────────────────
+
+TOOLS: list[Json] = []  # what the model is told
+TOOL_HANDLERS: dict[str, Callable[..., str]] = {}  # what runs
+TOOL_INPUTS: dict[str, type[BaseModel]] = {}  # what a call must look like
+Handler = TypeVar("Handler", bound=Callable[..., str])
+
+HARMLESS: set[str] = set()  # need no permission
+READERS: set[str] = set()  # obey Read(...) rules
+WRITERS: set[str] = set()  # obey Edit(...) rules
+NOT_FOR_CHILDREN: set[str] = set()  # are not offered to subagents
+NOT_IN_PLAN_MODE: set[str] = set()  # are harmless, but change something
+LEAD_ONLY: set[str] = set()  # are not offered to teammates
+WITHOUT_A_PLAN: set[str] = set()  # are open to a teammate that owes a plan
+RULE_NAMES = {"read": READERS, "edit": WRITERS, "write": WRITERS}  # what a rule may call them
+# What a tool can declare, as in @tool(harmless=True), and the tables that it then goes into.
+TRAITS = {
+    "harmless": [HARMLESS],
+    "reads": [READERS, HARMLESS, WITHOUT_A_PLAN],
+    "writes": [WRITERS],
+    "not_for_children": [NOT_FOR_CHILDREN],
+    "not_in_plan_mode": [NOT_IN_PLAN_MODE],
+    "lead_only": [LEAD_ONLY, NOT_FOR_CHILDREN],
+    "without_a_plan": [WITHOUT_A_PLAN],
+}
+
+
+@overload
+def tool(handler: Handler) -> Handler: ...
+@overload
+def tool(**traits: Any) -> Callable[[Handler], Handler]: ...
+def tool(handler: Any = None, **traits: Any) -> Any:
+    """Offer a function to the model. Its signature is the schema, and its docstring the manual."""
+    if handler is None:
+        return partial(tool, **traits)
+    name = handler.__name__
+    TOOL_HANDLERS[name] = handler
+    TOOL_INPUTS[name] = _input_model(handler)
+    schema = TOOL_INPUTS[name].model_json_schema()
+    TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
+    for trait in filter(traits.get, traits):
+        for table in TRAITS[trait]:
+            table.add(name)
+    return handler
+
+
+def _input_model(handler: Callable[..., str]) -> type[BaseModel]:
+    """A model with a field for each parameter but the first, which is the agent."""
+    _, *parameters = inspect.signature(handler, eval_str=True).parameters.values()
+    fields: Json = {}
+    for each in parameters:
+        default = Field() if each.default is each.empty else each.default  # Field(): required
+        fields[each.name] = (each.annotation, default)
+    return create_model(handler.__name__, __config__=ConfigDict(extra="forbid"), **fields)
+
+
 # ── The built-in tools ────────────────────────────────────────────────────────────────────────────
 
-MAX_FILE_BYTES = 10_000_000  # to edit or search; read_file pages through any size
-MAX_MATCHES = 200
 PAGE_CHARS = MAX_RESULT_CHARS - 200  # leaves room for the note on how to go on
 Positive = Annotated[int, Field(gt=0)]
 
 
+@tool
+def bash(agent: Agent, command: str, timeout: Annotated[float, Field(gt=0)] | None = None) -> str:
+    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds."""
+    return run_bash(command, agent.workspace, timeout or agent.session.bash_timeout)
+
+
+@tool(reads=True)
+def read_file(
+    agent: Agent, path: str, offset: Annotated[int, Field(ge=0)] = 1, limit: Positive = 2000
+) -> str:
+    """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
+    target = readable_path(agent, path)
+    require_text(target)
+    offset = max(offset, 1)
+    page = ""
+    with target.open(encoding="utf-8-sig", errors="replace") as file:
+        for number, line in enumerate(islice(bounded_lines(file), offset - 1, None), offset):
+            if page and (number == offset + limit or len(page) + len(line) > PAGE_CHARS):
+                return f"{page}[The file goes on. Continue with offset={number}.]"
+            page += line
+    return page or ("[The file is empty.]" if offset == 1 else f"[The file has no line {offset}.]")
+
+
+@tool(writes=True)
+def write_file(agent: Agent, path: str, content: str) -> str:
+    """Create a file, or replace all of it. To change a part, use edit_file."""
+    if path.endswith("/"):
+        raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
+    write_atomic(safe_path(agent, path), content)
+    return f"Wrote {len(content):,} characters to {path}."
+
+
+@tool(writes=True)
+def edit_file(
+    agent: Agent, path: str, old_text: str, new_text: str, replace_all: bool = False
+) -> str:
+    """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
+    target = safe_path(agent, path)
+    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+    return f"Edited {path}."
+
+
 def safe_path(agent: Agent, path: str) -> Path:
-    """Resolve `..` and symlinks first, then compare whole folder names, never text."""
+    """Where a path leads, after `..` and symlinks, if that is inside the workspace."""
     target = (agent.workspace / path).resolve()
     # A loop of symlinks makes resolve() give up halfway, and then a second try gives another path.
     inside = target.is_relative_to(agent.workspace) and target == target.resolve()
@@ -347,42 +515,35 @@ def safe_path(agent: Agent, path: str) -> Path:
     return target
 
 
-def require_text(path: Path) -> None:
-    if not path.is_file():
-        problem = "is a folder or a device" if path.exists() else "does not exist"
-        raise ToolError(f"{path} {problem}. Use glob to find files.")
-    with path.open("rb") as file:
-        if b"\0" in file.read(8192):
-            raise ToolError(f"{path} is binary, or UTF-16 text. Inspect it with bash.")
+def readable_path(agent: Agent, path: str) -> Path:
+    """Like safe_path, but with the few folders outside the workspace that may be read."""
+    with suppress(ToolError):
+        return safe_path(agent, path)
+    target = (agent.workspace / path).resolve()
+    roots = [skill.path.parent for skill in agent.session.skills.found.values()]
+    roots.append(agent.session.root / ".agent" / "outputs")
+    if target == target.resolve() and any(target.is_relative_to(root.resolve()) for root in roots):
+        return target
+    return safe_path(agent, path)  # which says why not
 
 
-def read_exact(path: Path) -> str:
-    """Text that encodes back to the very same bytes, whatever they were."""
-    require_text(path)
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise ToolError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes. Use bash.")
-    return path.read_bytes().decode(errors="surrogateescape")
+def relative(agent: Agent, path: Path) -> str:
+    """A path as the model would write it."""
+    return os.path.relpath(path, agent.workspace)
 
 
-def write_atomic(path: Path, text: str) -> None:
-    """Write beside the file, then swap: a crash or a full disk leaves the old one whole."""
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise PermissionError(f"{path} is a folder or is read-only.")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
-    try:
-        draft.write_bytes(text.encode(errors="surrogateescape"))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
-    except OSError as error:
-        raise OSError(f"Cannot save {path}: {error.strerror}.") from error
-    finally:
-        draft.unlink(missing_ok=True)
+def bounded_lines(file: IO[str]) -> Iterator[str]:
+    """A file's lines, each cut to a page: one line can be a whole gigabyte."""
+    size = PAGE_CHARS - 100
+    for line in iter(lambda: file.readline(size), ""):
+        rest = line
+        while len(rest) == size and not rest.endswith("\n"):
+            rest = file.readline(size)
+        yield line if rest is line else f"{line}[This line is cut. Use bash for the rest.]\n"
 
 
 def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
-    """Models write LF, so let it match either line ending, and answer in the one that was there."""
+    """The text after an edit. The model's LF matches either line ending, and takes the file's."""
     if not old_text:
         raise ToolError("old_text is empty. To create or replace a file, use write_file.")
     pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
@@ -399,89 +560,12 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
     return re.sub(pattern, replacement, text)
 
 
-def project_files(folder: Path) -> Iterator[Path]:
-    """What is under a folder, less what git ignores."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
-    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
-        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+# ── Searching ─────────────────────────────────────────────────────────────────────────────────────
+
+MAX_MATCHES = 200
 
 
-def visible(agent: Agent, path: Path) -> bool:
-    inside = path.is_file() and path.resolve().is_relative_to(agent.workspace)
-    return inside and decide(agent, "read_file", {"path": str(path)}) == "allow"
-
-
-def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
-    """Where git has no list for us, read the .gitignore files ourselves."""
-    if (rules := folder / ".gitignore").is_file():
-        lines = rules.read_text("utf-8-sig", "replace").splitlines()
-        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
-    for path in sorted(folder.glob("*")):
-        slash = "/" if path.is_dir() and not path.is_symlink() else ""
-        ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
-        if path.name != ".git" and not any(ignored):
-            yield from walk(path, ignores) if slash else [path]
-
-
-def first_matches(matches: Iterable[str]) -> str:
-    found = list(islice(matches, MAX_MATCHES + 1))
-    if len(found) > MAX_MATCHES:
-        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
-    return "\n".join(found) or "No matches."
-
-
-@tool
-def bash(agent: Agent, command: str, timeout: Annotated[float, Field(gt=0)] | None = None) -> str:
-    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds."""
-    return run_bash(command, agent.workspace, timeout or agent.session.bash_timeout)
-
-
-@tool
-def read_file(
-    agent: Agent, path: str, offset: Annotated[int, Field(ge=0)] = 1, limit: Positive = 2000
-) -> str:
-    """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
-    require_text(target := readable_path(agent, path))
-    page, offset = "", max(offset, 1)
-    with target.open(encoding="utf-8-sig", errors="replace") as file:
-        for number, line in enumerate(islice(bounded_lines(file), offset - 1, None), offset):
-            if page and (number == offset + limit or len(page) + len(line) > PAGE_CHARS):
-                return f"{page}[The file goes on. Continue with offset={number}.]"
-            page += line
-    return page or ("[The file is empty.]" if offset == 1 else f"[The file has no line {offset}.]")
-
-
-def bounded_lines(file: IO[str]) -> Iterator[str]:
-    """One line can be a whole gigabyte, so never hold more than a page of it."""
-    size = PAGE_CHARS - 100
-    while line := file.readline(size):
-        rest = line
-        while len(rest) == size and not rest.endswith("\n"):
-            rest = file.readline(size)
-        yield line if rest is line else f"{line}[This line is cut. Use bash for the rest.]\n"
-
-
-@tool
-def write_file(agent: Agent, path: str, content: str) -> str:
-    """Create a file, or replace all of it. To change a part, use edit_file."""
-    if path.endswith("/"):
-        raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
-    write_atomic(safe_path(agent, path), content)
-    return f"Wrote {len(content):,} characters to {path}."
-
-
-@tool
-def edit_file(
-    agent: Agent, path: str, old_text: str, new_text: str, replace_all: bool = False
-) -> str:
-    """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
-    target = safe_path(agent, path)
-    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
-    return f"Edited {path}."
-
-
-@tool
+@tool(reads=True)
 def glob(agent: Agent, pattern: str) -> str:
     """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
     inside = safe_path(agent, pattern).relative_to(agent.workspace)
@@ -492,7 +576,7 @@ def glob(agent: Agent, pattern: str) -> str:
     return first_matches(name for name in matches if visible(agent, agent.workspace / name))
 
 
-@tool
+@tool(reads=True)
 def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
     target = readable_path(agent, path)
@@ -503,19 +587,8 @@ def grep(agent: Agent, pattern: str, path: str = ".") -> str:
     return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
 
 
-def expand_braces(pattern: str) -> Iterator[str]:
-    if not (match := re.search(r"\{([^{}]*,[^{}]*)\}", pattern)):
-        yield pattern
-        return
-    for choice in match[1].split(","):
-        yield from expand_braces(pattern.replace(match[0], choice, 1))
-
-
-def relative(agent: Agent, path: Path) -> str:
-    return os.path.relpath(path, agent.workspace)
-
-
 def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
+    """Each matching line under a folder, as `path:number:text`."""
     for file in project_files(folder):
         hits = list(islice(search(regex, file), MAX_MATCHES + 1))
         if hits and visible(agent, file):  # in this order, as few files match
@@ -523,104 +596,269 @@ def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterato
 
 
 def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
+    """Each matching line in a file, as `number:text`."""
     with suppress(ToolError, OSError):  # binary, too large or unreadable
         if file.stat().st_size > MAX_FILE_BYTES:
             yield " [This file is too large to search. Use bash.]"
-        for number, line in enumerate(read_exact(file).split("\n"), 1):
-            if match := regex.search(line := line.strip("\r\ufeff")):
+        for number, raw in enumerate(read_exact(file).split("\n"), 1):
+            line = raw.strip("\r\ufeff")
+            match = regex.search(line)
+            if match:
                 start = max(0, match.start() - 150)  # a minified line would fill the result
                 yield f"{number}:{line[start : start + 200]}"
 
 
+def first_matches(matches: Iterable[str]) -> str:
+    """A search's result: as many matches as fit, and a note if there are more."""
+    found = list(islice(matches, MAX_MATCHES + 1))
+    if len(found) > MAX_MATCHES:
+        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+    return "\n".join(found) or "No matches."
+
+
+def visible(agent: Agent, path: Path) -> bool:
+    """Whether a search may show this file."""
+    inside = path.is_file() and path.resolve().is_relative_to(agent.workspace)
+    return inside and decide(agent, "read_file", {"path": str(path)}) == "allow"
+
+
+def project_files(folder: Path) -> Iterator[Path]:
+    """The files under a folder, less those that git ignores."""
+    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
+    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
+    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
+        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+
+
+def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
+    """List a folder for which git has no list, reading the .gitignore files ourselves."""
+    rules = folder / ".gitignore"
+    if rules.is_file():
+        lines = rules.read_text("utf-8-sig", "replace").splitlines()
+        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+    for path in sorted(folder.glob("*")):
+        slash = "/" if path.is_dir() and not path.is_symlink() else ""
+        ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
+        if path.name != ".git" and not any(ignored):
+            yield from walk(path, ignores) if slash else [path]
+
+
+def expand_braces(pattern: str) -> Iterator[str]:
+    """Turn `*.{js,ts}` into `*.js` and `*.ts`."""
+    match = re.search(r"\{([^{}]*,[^{}]*)\}", pattern)
+    if not match:
+        yield pattern
+        return
+    for choice in match[1].split(","):
+        yield from expand_braces(pattern.replace(match[0], choice, 1))
+
+
+# ── The gate ──────────────────────────────────────────────────────────────────────────────────────
+
+MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
+
+
+@dataclass
+class Gate:
+    """What decides whether a call may run. All agents in a session pass through the same one."""
+
+    checks: list[Callable[[Agent, ToolCall], None]] = field(default_factory=standard_checks)
+    mode: str = "default"
+    rules: list[Rule] = field(default_factory=list)
+    questions: deque[tuple[str, SimpleQueue[str]]] = field(default_factory=deque)  # by teammates
+
+
+class Denied(ToolError):
+    """The call made sense, but a rule, a mode or a person said no."""
+
+
+def check_permission(agent: Agent, name: str, inputs: Json) -> None:
+    """Let a call through, deny it, or ask the user."""
+    verdict = decide(agent, name, inputs)
+    if verdict == "deny":
+        cause = (
+            "plan mode, which only reads" if agent.session.gate.mode == "plan" else "a deny rule"
+        )
+        raise Denied(f"Permission denied by {cause}. Do not work around it: tell the user.")
+    if verdict == "ask":
+        ask_permission(agent, name, inputs)
+
+
+def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
+    """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
+    mode = agent.session.gate.mode
+    harmless = _is_harmless(name, inputs, mode)
+    unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
+    if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
+        return "deny"
+    if mode == "bypassPermissions":
+        return "allow"
+    if covered(agent, "ask", name, inputs):
+        return "ask"
+    free = harmless or (mode == "acceptEdits" and name in WRITERS)
+    return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
+
+
+def _is_harmless(name: str, inputs: Json, mode: str) -> bool:
+    """Whether a call needs no permission. For a few tools, the input or the mode has a say."""
+    if mode == "plan" and name in NOT_IN_PLAN_MODE:
+        return False
+    return name in HARMLESS and not inputs.get("discard_changes")
+
+
+def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
+    """Put a call to the user, and raise Denied unless they agree."""
+    if not sys.stdin.isatty():
+        raise Denied("Permission denied: nobody is here to ask. The user can add an allow rule.")
+    rule = "" if covered(agent, "ask", name, inputs) else rule_for(agent, name, inputs)
+    choices = "y: yes / n [reason]: no" + (f" / a: always allow {one_line(rule)}" if rule else "")
+    answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
+    if rule and answer.lower() in ("a", "always"):
+        save_rule(agent.session, rule)
+    elif answer.lower() not in ("y", "yes"):
+        reason = re.sub(r"(?i)^no?\b[\s,.:]*", "", answer) or "none given"
+        raise Denied(f"Permission denied by the user. Reason: {reason}")
+
+
+def ask_user(agent: Agent, question: str) -> str:
+    """Show a question, and return the line that the user types."""
+    mate = _as_teammate(agent)
+    if mate:
+        return relay_question(mate, question)
+    try:
+        agent.show(question)
+        return input().strip()
+    except EOFError:
+        return ""
+
+
+def preview(agent: Agent, name: str, inputs: Json) -> str:
+    """What the call would do, in full: nobody can approve what they cannot see."""
+    if name == "bash":
+        return f"$ {inputs['command']}"
+    if name not in WRITERS:
+        return json.dumps(inputs, ensure_ascii=False)
+    path = safe_path(agent, inputs["path"])
+    if name == "edit_file":
+        old = read_exact(path)
+        new = edited(old, inputs["old_text"], inputs["new_text"], inputs["replace_all"])
+    else:
+        old = path.read_text("utf-8", "replace") if path.is_file() else ""
+        new = inputs["content"]
+    label = relative(agent, path)
+    lines = re.compile(r"[^\n]*\n|[^\n]+").findall  # splitlines() would also split at a lone CR
+    diff = difflib.unified_diff(lines(old), lines(new), label, label)
+    return "\n".join(line.removesuffix("\n").removesuffix("\r") for line in diff)
+
+
+def rule_for(agent: Agent, name: str, inputs: Json) -> str:
+    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
+    if name in WRITERS:
+        path = relative(agent, safe_path(agent, inputs["path"]))
+        return "Edit(/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", path) + ")"
+    if name == "bash":
+        command = inputs["command"].strip(" \t\n")
+        return f"Bash({command})" if command and "*" not in command else ""
+    return name
+
+
+def save_rule(session: Session, rule: str) -> None:
+    """Allow something from now on, in the settings file that is not committed."""
+    path = session.root / SETTINGS_FILES[-1]
+    settings = read_json(path, Settings)
+    settings.permissions.allow = [*settings.permissions.allow, rule]
+    write_atomic(path, settings.model_dump_json(indent=2, exclude_defaults=True) + "\n")
+    ignore = path.with_name(".gitignore")
+    if not ignore.exists():
+        ignore.write_text(f"/{path.name}\n/.gitignore\n")
+    session.gate.rules.append(parse_rule("allow", rule, path))
+
+
 # ── Permission rules ──────────────────────────────────────────────────────────────────────────────
 
-SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"]
 RULE = re.compile(r"\s*([\w*-]+)\s*(?:\((.+)\))?\s*", re.DOTALL)
-# An agent that may edit these can widen its own rights, and .env holds the key.
-GUARDED = [".env", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
-READERS, WRITERS = {"read_file", "glob", "grep"}, {"write_file", "edit_file"}
-RULE_NAMES = {"read": READERS, "edit": WRITERS, "write": WRITERS}  # Claude Code's, for our tools
-Model = TypeVar("Model", bound=BaseModel)
-
-
-class FileModel(BaseModel):
-    """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
-
-    model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
-
-    @model_validator(mode="before")
-    @classmethod
-    def match_keys(cls, data: Any) -> Any:
-        if not isinstance(data, dict):
-            return data
-        names = {name.lower().replace("_", ""): name for name in cls.model_fields}
-        data = {names.get(key.lower().replace("_", ""), key): data[key] for key in data}
-        nulls = {name for name in names.values() if data.get(name) is None}  # they mean: not set
-        return {key: value for key, value in data.items() if key not in nulls}
-
-
-class Permissions(FileModel):
-    deny: list[str] = []
-    ask: list[str] = []
-    allow: list[str] = []
-    defaultMode: str = ""
-
-
-class Settings(FileModel):
-    permissions: Permissions = Permissions()
-
-
-def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    """Or a second "deny" would replace the first without a word."""
-    if len(found := dict(pairs)) < len(pairs):
-        keys = [key for key, _ in pairs]
-        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
-    return found
-
-
-def read_json(path: Path, model: type[Model]) -> Model:
-    """A missing file is an empty one. A broken one is an error: rules are never dropped."""
-    data = path.read_bytes() if path.exists() else b""
-    try:
-        found = json.loads(data, object_pairs_hook=no_repeats) if data.strip() else {}
-        return model.model_validate(found)
-    except ValidationError as error:
-        raise AgentError(f"{path}: {faults(error)}") from error
-    except ValueError as error:
-        raise AgentError(f"{path} is not valid JSON: {error}") from error
 
 
 @dataclass(frozen=True)
 class Rule:
+    """One entry in a list of permissions, such as `Bash(git status:*)` under "allow"."""
+
     verdict: str  # deny, ask or allow
     tool: str
     pattern: str  # "*" covers every call of the tool
 
     def governs(self, name: str) -> bool:
+        """Whether the rule is about this tool."""
         return name in RULE_NAMES.get(self.tool.lower(), {self.tool.lower()})
 
 
 def parse_rule(verdict: str, text: str, source: object) -> Rule:
-    if not (match := RULE.fullmatch(text.replace("\u00a0", " "))):
+    """Read `Tool` or `Tool(pattern)`. The source is named if the text is neither."""
+    match = RULE.fullmatch(text.replace("\u00a0", " "))
+    if not match:
         raise AgentError(f"{source}: {text!r} is not a rule. Write Tool or Tool(pattern).")
     return Rule(verdict, match[1], (match[2] or "*").strip())
 
 
-def load_permissions(session: Session, mode: str | None) -> None:
-    session.rules = [Rule("ask", "Read", ".env"), *(Rule("ask", "Edit", name) for name in GUARDED)]
-    for path in settings_files(session):
-        found = read_json(path, Settings).permissions
-        for verdict in ("deny", "ask", "allow"):
-            session.rules += [parse_rule(verdict, text, path) for text in getattr(found, verdict)]
-        session.mode = mode or found.defaultMode or session.mode
-        if session.mode not in MODES:
-            show(f"Warning: {path}: there is no mode {session.mode!r}. Using default.")
-            session.mode = "default"
+def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
+    """Whether rules of one verdict cover a call. An allow needs every part; the others, one."""
+    rules = [r for r in agent.session.gate.rules if r.verdict == verdict and r.governs(name)]
+    if not rules or any(rule.pattern == "*" for rule in rules):
+        return bool(rules)
+    if name == "bash":
+        return _command_covered(rules, verdict, inputs["command"].strip(" \t\n"))
+    if name in READERS | WRITERS and "path" in inputs:
+        return _path_covered(agent, rules, verdict, inputs["path"])
+    return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
 
 
-def settings_files(session: Session) -> list[Path]:
-    return [session.root / name for name in SETTINGS_FILES]
+def _command_covered(rules: list[Rule], verdict: str, command: str) -> bool:
+    """Whether these rules cover a shell command."""
+    if any(rule.pattern == command for rule in rules):
+        return True
+    if verdict != "allow":
+        return any(command_matches(rule, part) for part in suspects(command) for rule in rules)
+    parts = split_command(command)
+    return bool(parts) and all(any(command_matches(r, part) for r in rules) for part in parts)
 
+
+def _path_covered(agent: Agent, rules: list[Rule], verdict: str, name: str) -> bool:
+    """Whether these rules cover a file, both as it is named and where a link leads."""
+    root = agent.session.root
+    link = agent.workspace / name
+    paths = {Path(os.path.normpath(link)), link.resolve()}
+    paths = {as_in_main_folder(path, root) for path in paths}
+    enough = all if verdict == "allow" else any
+    return enough(any(path_matches(rule, path, root) for rule in rules) for path in paths)
+
+
+def command_matches(rule: Rule, command: str) -> bool:
+    """Match one command: `git status:*` covers `git status -s`, but not `git statusx`."""
+    pattern = re.sub(r"[?\[]", r"[\g<0>]", re.sub(r":\*$", " *", rule.pattern))
+    return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
+
+
+def path_matches(rule: Rule, path: Path, root: Path) -> bool:
+    """Match one path, as .gitignore would. How the pattern starts says where it is anchored."""
+    anchors = {"//": Path("/"), "~/": Path.home(), "/": root, "./": root, "": root}
+    prefix = next(filter(rule.pattern.startswith, anchors))
+    if not path.is_relative_to(anchors[prefix]):
+        return False
+    pattern = "/" + rule.pattern.removeprefix(prefix) if prefix else rule.pattern
+    name = str(path.relative_to(anchors[prefix]))
+    if rule.verdict != "allow":  # read it widely: `dir/**` at any depth, and in any letter case
+        pattern = re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower()
+        name = name.lower()
+    return path_spec(pattern).match_file(name)
+
+
+@cache
+def path_spec(pattern: str) -> pathspec.GitIgnoreSpec:
+    """A path pattern, compiled once."""
+    return pathspec.GitIgnoreSpec.from_lines([pattern])
+
+
+# ── Reading a shell command ───────────────────────────────────────────────────────────────────────
 
 # The whole grammar that we understand: plain words, quotes with nothing live inside, operators.
 ATOM = r"""(?:[\w@%+=:,./*?~-]|'[^']*'|"[^"$`\\]*")"""
@@ -648,152 +886,89 @@ def suspects(command: str) -> Iterator[str]:
         yield part.strip()
         words = [re.sub(r"""['"\\]""", "", word) for word in ROUGH_WORD.findall(part)]  # unquoted
         for start, word in enumerate(words[:20]):  # peel off wrappers, but never for long
+            program = os.path.basename(word)
             yield " ".join(words[start:])
-            yield " ".join([program := os.path.basename(word), *words[start + 1 :]])
+            yield " ".join([program, *words[start + 1 :]])
             if not (WRAPPER.fullmatch(word) or WRAPPER.fullmatch(program)):
                 break
 
 
-def command_matches(rule: Rule, command: str) -> bool:
-    """`git status:*` covers `git status` and `git status -s`, but not `git statusx`."""
-    pattern = re.sub(r"[?\[]", r"[\g<0>]", re.sub(r":\*$", " *", rule.pattern))
-    return fnmatchcase(command, pattern) or fnmatchcase(command, pattern.removesuffix(" *"))
+# ── Settings files ────────────────────────────────────────────────────────────────────────────────
+
+SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"]
+# An agent that may edit these can widen its own rights, and .env holds the key.
+GUARDED = [".env", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
+Model = TypeVar("Model", bound=BaseModel)
 
 
-@cache
-def path_spec(pattern: str) -> pathspec.GitIgnoreSpec:
-    return pathspec.GitIgnoreSpec.from_lines([pattern])
+class FileModel(BaseModel):
+    """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
+
+    model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
+
+    @model_validator(mode="before")
+    @classmethod
+    def match_keys(cls, data: Any) -> Any:
+        if not isinstance(data, dict):
+            return data
+        names = {name.lower().replace("_", ""): name for name in cls.model_fields}
+        data = {names.get(key.lower().replace("_", ""), key): data[key] for key in data}
+        nulls = {name for name in names.values() if data.get(name) is None}  # they mean: not set
+        return {key: value for key, value in data.items() if key not in nulls}
 
 
-def path_matches(rule: Rule, path: Path, root: Path) -> bool:
-    anchors = {"//": Path("/"), "~/": Path.home(), "/": root, "./": root, "": root}
-    prefix = next(filter(rule.pattern.startswith, anchors))
-    if not path.is_relative_to(anchors[prefix]):
-        return False
-    pattern = "/" + rule.pattern.removeprefix(prefix) if prefix else rule.pattern
-    name = str(path.relative_to(anchors[prefix]))
-    if rule.verdict != "allow":  # read it widely: `dir/**` at any depth, and in any letter case
-        pattern, name = re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower(), name.lower()
-    return path_spec(pattern).match_file(name)
+class Permissions(FileModel):
+    """The "permissions" object of a settings file."""
+
+    deny: list[str] = []
+    ask: list[str] = []
+    allow: list[str] = []
+    defaultMode: str = ""
 
 
-def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
-    """An allow must cover every part of a call. A deny or an ask needs only one."""
-    rules = [rule for rule in agent.session.rules if rule.verdict == verdict and rule.governs(name)]
-    enough = all if verdict == "allow" else any
-    if not rules or any(rule.pattern == "*" for rule in rules):
-        return bool(rules)
-    if name == "bash":
-        command = inputs["command"].strip(" \t\n")
-        if any(rule.pattern == command for rule in rules):
-            return True
-        parts = split_command(command) if verdict == "allow" else list(suspects(command))
-        return bool(parts) and enough(
-            any(command_matches(r, part) for r in rules) for part in parts
-        )
-    if name in READERS | WRITERS and "path" in inputs:
-        link, root = agent.workspace / inputs["path"], agent.session.root
-        paths = {Path(os.path.normpath(link)), link.resolve()}
-        paths = {as_in_main_folder(path, root) for path in paths}
-        return enough(any(path_matches(rule, path, root) for rule in rules) for path in paths)
-    return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
+class Settings(FileModel):
+    """The part of a settings file that the gate reads."""
+
+    permissions: Permissions = Permissions()
 
 
-# ── The gate ──────────────────────────────────────────────────────────────────────────────────────
-
-MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
-HARMLESS = set(READERS)  # later lessons add the agent's own bookkeeping tools
-
-
-class Denied(ToolError):
-    """The call made sense, but a rule, a mode or a person said no."""
-
-
-def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
-    """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
-    mode, harmless = agent.session.mode, name in HARMLESS
-    if name in WORKTREE_TOOLS:  # bookkeeping, but it changes the repository and can destroy work
-        harmless = mode != "plan" and not inputs.get("discard_changes")
-    unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
-    if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
-        return "deny"
-    if mode == "bypassPermissions":
-        return "allow"
-    if covered(agent, "ask", name, inputs):
-        return "ask"
-    free = harmless or (mode == "acceptEdits" and name in WRITERS)
-    return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
+def load_permissions(session: Session, mode: str | None) -> None:
+    """Set the gate's rules and mode from the settings files. A mode that is given wins."""
+    gate = session.gate
+    gate.rules = [Rule("ask", "Read", ".env"), *(Rule("ask", "Edit", name) for name in GUARDED)]
+    for path in settings_files(session):
+        found = read_json(path, Settings).permissions
+        for verdict in ("deny", "ask", "allow"):
+            gate.rules += [parse_rule(verdict, text, path) for text in getattr(found, verdict)]
+        gate.mode = mode or found.defaultMode or gate.mode
+        if gate.mode not in MODES:
+            show(f"Warning: {path}: there is no mode {gate.mode!r}. Using default.")
+            gate.mode = "default"
 
 
-def check_permission(agent: Agent, name: str, inputs: Json) -> None:
-    verdict = decide(agent, name, inputs)
-    if verdict == "deny":
-        cause = "plan mode, which only reads" if agent.session.mode == "plan" else "a deny rule"
-        raise Denied(f"Permission denied by {cause}. Do not work around it: tell the user.")
-    if verdict == "ask":
-        ask_permission(agent, name, inputs)
+def settings_files(session: Session) -> list[Path]:
+    """Where settings may be, weakest first."""
+    return [session.root / name for name in SETTINGS_FILES]
 
 
-def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
-    if not sys.stdin.isatty():
-        raise Denied("Permission denied: nobody is here to ask. The user can add an allow rule.")
-    rule = "" if covered(agent, "ask", name, inputs) else rule_for(agent, name, inputs)
-    choices = "y: yes / n [reason]: no" + (f" / a: always allow {one_line(rule)}" if rule else "")
-    answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
-    if rule and answer.lower() in ("a", "always"):
-        save_rule(agent.session, rule)
-    elif answer.lower() not in ("y", "yes"):
-        reason = re.sub(r"(?i)^no?\b[\s,.:]*", "", answer) or "none given"
-        raise Denied(f"Permission denied by the user. Reason: {reason}")
-
-
-def ask_user(agent: Agent, question: str) -> str:
-    if isinstance(agent, Teammate):
-        return relay_question(agent, question)
-    agent.show(question)
+def read_json(path: Path, model: type[Model]) -> Model:
+    """Read a file into a model. A missing file is an empty one, and a broken one is an error."""
+    data = path.read_bytes() if path.exists() else b""
     try:
-        return input().strip()
-    except EOFError:
-        return ""
+        found = json.loads(data, object_pairs_hook=no_repeats) if data.strip() else {}
+        return model.model_validate(found)
+    except ValidationError as error:
+        raise AgentError(f"{path}: {faults(error)}") from error
+    except ValueError as error:
+        raise AgentError(f"{path} is not valid JSON: {error}") from error
 
 
-def preview(agent: Agent, name: str, inputs: Json) -> str:
-    """What the call would do, in full: nobody can approve what they cannot see."""
-    if name not in WRITERS:
-        return (
-            f"$ {inputs['command']}" if name == "bash" else json.dumps(inputs, ensure_ascii=False)
-        )
-    path = safe_path(agent, inputs["path"])
-    if name == "edit_file":
-        old = read_exact(path)
-        new = edited(old, inputs["old_text"], inputs["new_text"], inputs["replace_all"])
-    else:
-        old, new = path.read_text("utf-8", "replace") if path.is_file() else "", inputs["content"]
-    label = relative(agent, path)
-    before, after = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (old, new))
-    diff = difflib.unified_diff(before, after, label, label)
-    return "\n".join(line.removesuffix("\n").removesuffix("\r") for line in diff)
-
-
-def rule_for(agent: Agent, name: str, inputs: Json) -> str:
-    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
-    if name in WRITERS:
-        path = relative(agent, safe_path(agent, inputs["path"]))
-        return "Edit(/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", path) + ")"
-    if name == "bash":
-        command = inputs["command"].strip(" \t\n")
-        return f"Bash({command})" if command and "*" not in command else ""
-    return name
-
-
-def save_rule(session: Session, rule: str) -> None:
-    path = session.root / SETTINGS_FILES[-1]
-    settings = read_json(path, Settings)
-    settings.permissions.allow = [*settings.permissions.allow, rule]
-    write_atomic(path, settings.model_dump_json(indent=2, exclude_defaults=True) + "\n")
-    if not (ignore := path.with_name(".gitignore")).exists():
-        ignore.write_text(f"/{path.name}\n/.gitignore\n")
-    session.rules.append(parse_rule("allow", rule, path))
+def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """Refuse a key that occurs twice, or a second "deny" would replace the first without a word."""
+    keys = [key for key, _ in pairs]
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
+    return dict(pairs)
 
 
 # ── Hooks ─────────────────────────────────────────────────────────────────────────────────────────
@@ -802,6 +977,7 @@ Event = Literal["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse",
 MAX_ENV_BYTES = 100_000  # Linux refuses to start a program if one variable passes 128 KB
 MAX_NOTE_CHARS = 10_000
 MAX_OBJECTIONS = 8
+_EXITS = {0: "pass", 1: "block", 2: "note"}  # any other status means that the hook is broken
 # Python and the shell also exit 2, when the hook's script is missing or does not parse.
 NEVER_STARTED = re.compile(r"python[\d.]*: can't open file|: (line )?\d+: [Ss]yntax error|sh: 0: ")
 
@@ -811,12 +987,14 @@ class PromptBlocked(AgentError):
 
 
 class Hook(FileModel, extra="forbid"):
+    """A shell command that runs on an event, and the tools that it is for."""
+
     command: str = Field(min_length=1)
     matcher: str = ""
     timeout: float = Field(default=60, gt=0)
 
     def matches(self, name: str) -> bool:
-        """All tools, a list of exact names, or else a regex."""
+        """A matcher is for all tools, or is a list of exact names, or else is a regex."""
         if self.matcher.strip() in ("", "*"):
             return True
         if re.fullmatch(r"[\w\s|,-]+", self.matcher):
@@ -835,29 +1013,93 @@ class Hook(FileModel, extra="forbid"):
 
 
 class HookFile(FileModel, extra="forbid"):
+    """The shape of .hooks.json."""
+
     hooks: dict[Event, list[Hook]] = {}
 
 
-def hook_variables(event: Json) -> Json:
-    """The event again, for one-line shell hooks. Stdin always has the whole of it."""
-    inputs, output = event.get("tool_input", {}), event.get("tool_response", "")
-    short = {key: clip(v, 2000) if isinstance(v, str) else v for key, v in inputs.items()}
-    choices = {
-        "HOOK_TOOL_INPUT": [json.dumps(each, ensure_ascii=False) for each in (inputs, short, {})],
-        "HOOK_TOOL_OUTPUT": [text.replace("\0", "") for text in (output, clip(output, 20_000))],
-    }
-    env = {"HOOK_EVENT": event["hook_event_name"], "HOOK_TOOL_NAME": event.get("tool_name", "")}
-    for name, texts in choices.items():
-        values = [text.encode(errors="replace") for text in texts]
-        env[name] = next(value for value in values if len(value) <= MAX_ENV_BYTES).decode()
-        if len(values[0]) > MAX_ENV_BYTES:
-            env["HOOK_TRUNCATED"] = "1"
-    return env
+def start_hooks(agent: Agent, source: str) -> None:
+    """Run the SessionStart hooks, which can add notes but block nothing."""
+    reason = run_hooks(agent, "SessionStart", source=source)
+    if reason:
+        agent.show(f"Warning: a SessionStart hook failed: {reason}")
+
+
+def prompt_hooks(agent: Agent, prompt: str) -> str:
+    """Run the UserPromptSubmit hooks, and return the notes that go with the prompt."""
+    reason = run_hooks(agent, "UserPromptSubmit", prompt=prompt)
+    if reason:
+        raise PromptBlocked(f"A hook blocked the prompt: {reason}")
+    return take_notes(agent)
+
+
+def pre_tool_hooks(agent: Agent, call: Json) -> None:
+    """Run the PreToolUse hooks, and raise Denied if one blocks the call."""
+    reason = run_hooks(agent, "PreToolUse", **call_fields(call))
+    if reason:
+        raise Denied(f"Blocked by a hook: {reason}")
+
+
+def post_tool_hooks(agent: Agent, call: Json, text: str, failed: bool) -> str:
+    """Run the PostToolUse hooks, and return the call's notes. It is too late to block it."""
+    notes = running_call().notes
+    fields = call_fields(call) | {"tool_response": text, "is_error": failed}
+    notes.append(run_hooks(agent, "PostToolUse", **fields))
+    return _drain(notes)
+
+
+def stop_hooks(agent: Agent, answer: str) -> str:
+    """Run the Stop hooks, and return why the agent may not stop yet, or nothing."""
+    if not agent.is_lead:  # only the lead's answer ends the user's turn
+        return ""
+    turn = agent.turn
+    fields = {"stop_hook_active": turn.objections > 0, "last_assistant_message": answer}
+    reason = run_hooks(agent, "Stop", **fields)
+    if not reason:
+        return ""
+    turn.objections += 1
+    if turn.objections > MAX_OBJECTIONS:
+        agent.show(f"Warning: stopping anyway, after {MAX_OBJECTIONS} objections: {reason}")
+        return ""
+    agent.show(f"A Stop hook objects: {one_line(reason)}")
+    return f"A hook says that you are not done: {reason}{take_notes(agent)}"
+
+
+def run_hooks(agent: Agent, name: Event, **fields: Any) -> str:
+    """Run an event's hooks in order. Return why one of them blocks, or nothing."""
+    event = _hook_event(agent, name, fields)
+    for hook in agent.session.hooks.get(name, []):
+        if "tool_name" not in event or hook.matches(event["tool_name"]):
+            outcome = run_hook(hook, event, agent.session.root, hook_variables(event))
+            reason = judge_hook(agent, name, hook, *outcome)
+            if reason:
+                return clip(reason, MAX_NOTE_CHARS)
+    return ""
+
+
+def judge_hook(agent: Agent, name: Event, hook: Hook, status: int, out: str, err: str) -> str:
+    """Act on how a hook ended. Return why it blocks, or nothing."""
+    meaning = _EXITS.get(status, "broken")
+    label = f"{name} hook `{one_line(hook.command, 60)}`"
+    if meaning == "broken" or (meaning == "note" and NEVER_STARTED.search(err)):
+        failure = f"{label} failed: {err or f'exit status {status}'}"
+        if name == "PreToolUse":  # a broken guard must not be an open door
+            return failure
+        agent.show(f"Warning: {one_line(failure, 200)}")
+    elif meaning == "block":
+        return err or out or f"{label} gave no reason."
+    elif meaning == "note":
+        _notes_for(agent, name).append(err)
+        if name in ("PreToolUse", "Stop"):
+            agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(err)}")
+    elif name in ("SessionStart", "UserPromptSubmit"):
+        agent.hook_notes.append(out)
+    return ""
 
 
 def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str, str]:
-    """Exit status, stdout and stderr. With files for streams, neither side waits for the other."""
-    with ExitStack() as stack:
+    """Run one hook with the event on stdin. Return its exit status, stdout and stderr."""
+    with ExitStack() as stack:  # With files for streams, neither side waits for the other.
         given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(json.dumps(event).encode())
         given.seek(0)
@@ -872,106 +1114,73 @@ def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str
         return shell.returncode, read_output(out).strip(), read_output(err).strip()
 
 
-def run_hooks(agent: Agent, name: Event, **fields: Any) -> str:
-    """Run an event's hooks in order. Return why one of them blocks, or nothing."""
+def _hook_event(agent: Agent, name: str, fields: Json) -> Json:
+    """What a hook reads on stdin."""
     event = {"hook_event_name": name, "session_id": agent.session.id, "agent_id": agent.name}
-    event |= {"cwd": str(agent.workspace), "permission_mode": agent.session.mode, **fields}
-    for hook in agent.session.hooks.get(name, []):
-        if "tool_name" not in event or hook.matches(event["tool_name"]):
-            outcome = run_hook(hook, event, agent.session.root, hook_variables(event))
-            if reason := judge_hook(agent, name, hook, *outcome):
-                return clip(reason, MAX_NOTE_CHARS)
-    return ""
-
-
-def judge_hook(agent: Agent, name: Event, hook: Hook, status: int, out: str, err: str) -> str:
-    """0 passes, 1 blocks, 2 tells the model. Anything else means that the hook itself is broken."""
-    label = f"{name} hook `{one_line(hook.command, 60)}`"
-    if status == 0 and name in ("SessionStart", "UserPromptSubmit"):
-        agent.hook_notes.append(out)
-    elif status == 1:
-        return err or out or f"{label} gave no reason."
-    elif status == 2 and not NEVER_STARTED.search(err):
-        agent.hook_notes.append(err)
-        if name in ("PreToolUse", "Stop"):
-            agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(err)}")
-    elif status != 0 and name == "PreToolUse":  # a broken guard must not be an open door
-        return f"{label} failed: {err or f'exit status {status}'}"
-    elif status != 0:
-        agent.show(f"Warning: {label} failed: {one_line(err) or f'exit status {status}'}")
-    return ""
-
-
-def take_notes(agent: Agent) -> str:
-    notes, agent.hook_notes = agent.hook_notes, []
-    return "".join(f"\n\n<hook>\n{clip(note, MAX_NOTE_CHARS)}\n</hook>" for note in notes if note)
+    return (
+        event | {"cwd": str(agent.workspace), "permission_mode": agent.session.gate.mode} | fields
+    )
 
 
 def call_fields(call: Json) -> Json:
+    """The part of an event that describes a call."""
     return {"tool_name": call["name"], "tool_input": call["input"], "tool_use_id": call["id"]}
 
 
-def start_hooks(agent: Agent, source: str) -> None:
-    if reason := run_hooks(agent, "SessionStart", source=source):
-        agent.show(f"Warning: a SessionStart hook failed: {reason}")
+def hook_variables(event: Json) -> Json:
+    """The event again as variables, for one-line shell hooks. Stdin always has the whole of it."""
+    inputs = event.get("tool_input", {})
+    output = event.get("tool_response", "")
+    short = {key: clip(v, 2000) if isinstance(v, str) else v for key, v in inputs.items()}
+    choices = {  # longest first
+        "HOOK_TOOL_INPUT": [json.dumps(each, ensure_ascii=False) for each in (inputs, short, {})],
+        "HOOK_TOOL_OUTPUT": [text.replace("\0", "") for text in (output, clip(output, 20_000))],
+    }
+    env = {"HOOK_EVENT": event["hook_event_name"], "HOOK_TOOL_NAME": event.get("tool_name", "")}
+    for name, texts in choices.items():
+        values = [text.encode(errors="replace") for text in texts]
+        env[name] = next(value for value in values if len(value) <= MAX_ENV_BYTES).decode()
+        if len(values[0]) > MAX_ENV_BYTES:
+            env["HOOK_TRUNCATED"] = "1"
+    return env
 
 
-def prompt_hooks(agent: Agent, prompt: str) -> str:
-    if reason := run_hooks(agent, "UserPromptSubmit", prompt=prompt):
-        raise PromptBlocked(f"A hook blocked the prompt: {reason}")
-    return take_notes(agent)
+def _notes_for(agent: Agent, name: str) -> list[str]:
+    """Where an event's notes wait for the model: with the call, if the event is about one."""
+    return running_call().notes if "ToolUse" in name else agent.hook_notes
 
 
-def pre_tool_hooks(agent: Agent, call: Json) -> None:
-    if reason := run_hooks(agent, "PreToolUse", **call_fields(call)):
-        raise Denied(f"Blocked by a hook: {reason}")
+def take_notes(agent: Agent) -> str:
+    """Hand over the hooks' notes that are about no call."""
+    return _drain(agent.hook_notes)
 
 
-def post_tool_hooks(agent: Agent, call: Json, text: str, failed: bool) -> str:
-    """The tool has run, so all that a block can do now is give the model the reason."""
-    fields = call_fields(call) | {"tool_response": text, "is_error": failed}
-    reason = run_hooks(agent, "PostToolUse", **fields)
-    agent.hook_notes.append(reason)
-    return take_notes(agent)
-
-
-def stop_hooks(agent: Agent, answer: str) -> str:
-    """Why the agent may not stop yet, or nothing."""
-    if agent.name != "lead":  # only the lead's answer ends the user's turn
-        return ""
-    fields = {"stop_hook_active": agent.objections > 0, "last_assistant_message": answer}
-    if not (reason := run_hooks(agent, "Stop", **fields)):
-        return ""
-    agent.objections += 1
-    if agent.objections > MAX_OBJECTIONS:
-        agent.show(f"Warning: stopping anyway, after {MAX_OBJECTIONS} objections: {reason}")
-        return ""
-    agent.show(f"A Stop hook objects: {one_line(reason)}")
-    return f"A hook says that you are not done: {reason}{take_notes(agent)}"
+def _drain(notes: list[str]) -> str:
+    """Empty a list of notes into text for the model."""
+    text = "".join(f"\n\n<hook>\n{clip(note, MAX_NOTE_CHARS)}\n</hook>" for note in notes if note)
+    notes.clear()
+    return text
 
 
 # ── Todos ─────────────────────────────────────────────────────────────────────────────────────────
 
 REMIND_AFTER_ROUNDS = 5
 BOXES = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
-HARMLESS.add("todo_write")
 
 
 class Todo(BaseModel, str_strip_whitespace=True):
+    """One step of the work."""
+
     content: str = Field(min_length=1, max_length=500)
     status: Literal["pending", "in_progress", "completed"]
 
 
 def unquote(value: Any) -> Any:
-    """Models sometimes send a list as a string of JSON. The meaning is plain, so accept it."""
+    """Accept a list that a model has sent as a string of JSON, since the meaning is plain."""
     return json.loads(value) if isinstance(value, str) else value
 
 
-def checklist(todos: list[Todo]) -> str:
-    return "\n".join(f"{BOXES[todo.status]} {one_line(todo.content, 500)}" for todo in todos)
-
-
-@tool
+@tool(harmless=True, without_a_plan=True)
 def todo_write(
     agent: Agent, todos: Annotated[list[Todo], Field(max_length=100), BeforeValidator(unquote)]
 ) -> str:
@@ -979,12 +1188,15 @@ def todo_write(
     if sum(todo.status == "in_progress" for todo in todos) > 1:
         raise ToolError("Only one item can be in_progress. Send the whole list again.")
     record(agent, "todos", todos=todos)
-    agent.todos, agent.stale_rounds = todos, 0
-    agent.show(text := checklist(todos) or "The checklist is empty.")
+    agent.todos = todos
+    agent.stale_rounds = 0
+    text = checklist(todos) or "The checklist is empty."
+    agent.show(text)
     return text
 
 
 def todo_reminder(agent: Agent) -> str:
+    """Show the model its checklist again, if it has left an unfinished one alone for a while."""
     agent.stale_rounds += 1
     finished = all(todo.status == "completed" for todo in agent.todos)
     if finished or agent.stale_rounds <= REMIND_AFTER_ROUNDS:
@@ -994,112 +1206,88 @@ def todo_reminder(agent: Agent) -> str:
     return f"<reminder>\n{advice}\n{checklist(agent.todos)}\n</reminder>"
 
 
+def checklist(todos: list[Todo]) -> str:
+    """The todos as lines with boxes."""
+    return "\n".join(f"{BOXES[todo.status]} {one_line(todo.content, 500)}" for todo in todos)
+
+
 # ── Subagents ─────────────────────────────────────────────────────────────────────────────────────
 
 MAX_CHILD_ROUNDS = 30
 CHILD_ROLE = "You are a helper. Only your last message is passed on, so make it a full report."
-NOT_FOR_CHILDREN = {"task"}
-HARMLESS.add("task")  # each of the child's own calls still passes the gate
+
+
+@dataclass
+class Profile:
+    """What sets one agent apart from the others in its session."""
+
+    role: str = ""  # added to the system prompt
+    indent: str = ""  # marks its lines on the screen
+    max_rounds: float = math.inf  # in one turn
 
 
 class LimitReached(AgentError):
     """An agent has used up what it was given."""
 
 
-def check_limits(agent: Agent) -> None:
-    check_shutdown(agent)
-    if agent.rounds >= agent.max_rounds:
-        raise LimitReached(f"It reached its limit of {agent.max_rounds} rounds.")
-    agent.rounds += 1
-
-
-def last_words(agent: Agent) -> str:
-    said = (text_of(entry) for entry in reversed(agent.messages) if entry["role"] == "assistant")
-    return next(filter(None, said), "(none)")
-
-
-def new_child(parent: Agent) -> Agent:
-    """The same session, so the same rules and hooks. None of the same history."""
-    tools = [each for each in parent.tools if each["name"] not in NOT_FOR_CHILDREN]
-    child = Agent(f"helper_{secrets.token_hex(3)}", parent.session, parent.workspace, tools)
-    child.role, child.indent, child.max_rounds = CHILD_ROLE, "    ", MAX_CHILD_ROUNDS
-    return child
-
-
-def run_subagent(child: Agent, prompt: str) -> str:
-    """The parent sees only this text, so it must also tell of anything that went wrong."""
-    child.system = system_prompt(child)
-    child.requests.append(prompt)
-    child.add("user", prompt)
-    try:
-        answer = agent_loop(child)
-    except AgentError as error:
-        problem = f"The helper stopped early. {error}"
-    else:
-        problem = "" if answer else "The helper ended without a report."
-    refused = ", ".join(describe(call) for call in child.refused[-5:])
-    footnote = f"\n[Calls of the helper that were denied or refused: {refused}]" if refused else ""
-    if problem:
-        raise ToolError(f"The helper's last words: {last_words(child)}{footnote}\n{problem}")
-    return answer + footnote
-
-
-@tool
+# It is harmless because each of the subagent's own calls passes the gate.
+@tool(harmless=True, lead_only=True)
 def task(parent: Agent, prompt: Annotated[str, Field(pattern=r"\S")]) -> str:
     """Hand a search or a self-contained job to a helper, and get back only its report.
     It sees none of this conversation, so put all that it needs in the prompt."""
     return run_subagent(new_child(parent), prompt)
 
 
+def new_child(parent: Agent) -> Agent:
+    """Make a subagent: the same session, so the same rules and hooks, but an empty history."""
+    tools = [each for each in parent.tools if each["name"] not in NOT_FOR_CHILDREN]
+    child = Agent(f"helper_{secrets.token_hex(3)}", parent.session, parent.workspace, tools)
+    child.profile = Profile(role=CHILD_ROLE, indent="    ", max_rounds=MAX_CHILD_ROUNDS)
+    return child
+
+
+def run_subagent(child: Agent, prompt: str) -> str:
+    """Run a subagent to its report. The parent sees nothing else, so add what went wrong."""
+    child.system = system_prompt(child)
+    child.add("user", prompt)
+    _keep_request(child, prompt)
+    try:
+        answer = agent_loop(child)
+    except AgentError as error:
+        problem = f"The helper stopped early. {error}"
+    else:
+        problem = "" if answer else "The helper ended without a report."
+    refused = ", ".join(describe(call) for call in child.turn.refused[-5:])
+    footnote = f"\n[Calls of the helper that were denied or refused: {refused}]" if refused else ""
+    if problem:
+        raise ToolError(f"The helper's last words: {last_words(child)}{footnote}\n{problem}")
+    return answer + footnote
+
+
+def check_limits(agent: Agent) -> None:
+    """Count a round, or raise LimitReached if the agent may not have another."""
+    check_shutdown(agent)
+    if agent.turn.rounds >= agent.profile.max_rounds:
+        raise LimitReached(f"It reached its limit of {agent.profile.max_rounds} rounds.")
+    agent.turn.rounds += 1
+
+
+def last_words(agent: Agent) -> str:
+    """The latest text that the model wrote."""
+    said = (text_of(entry) for entry in reversed(agent.messages) if entry["role"] == "assistant")
+    return next(filter(None, said), "(none)")
+
+
 # ── Skills ────────────────────────────────────────────────────────────────────────────────────────
 
 SKILL_FOLDERS = ["skills", ".claude/skills"]
 MAX_DESCRIPTION_CHARS = 1024
-HARMLESS.add("load_skill")
-
-
-@cache
-def warn_once(text: str) -> None:
-    show(f"Warning: {text}")
-
-
-def find_files(folder: Path, pattern: str) -> list[Path]:
-    """A glob in any letter case, as it would be on a Mac."""
-    any_case = re.sub("[a-z]", lambda found: f"[{found[0]}{found[0].upper()}]", pattern.lower())
-    return sorted(folder.glob(any_case))
-
-
-def read_document(path: Path) -> str:
-    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
-        raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
-    try:
-        return path.read_text("utf-8-sig").strip()
-    except UnicodeError as error:
-        raise ValueError("it is not UTF-8. Save it again as UTF-8") from error
-
-
-def front_matter(path: Path) -> tuple[Json, str]:
-    """The YAML between the first two `---` lines, and the body. Every value stays a string."""
-    if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
-        raise ValueError("it links to a file that is not Markdown")
-    text = read_document(path)
-    if not (match := re.match(r"(?ms)---[ \t]*\n(.*?)^---[ \t]*$", text)):
-        if not text or re.match(r"---\s+[\w-]+:", text):
-            raise ValueError("it is empty, or its front matter has no closing `---`")
-        return {}, text
-    try:
-        fields = yaml.load(match[1], yaml.BaseLoader)
-    except yaml.YAMLError:  # people write `description: Use when: x`, which YAML does not allow
-        quoted = re.sub(r"(?m)^([\w-]+): +([^\s>|'\"].*)", r"\1: >-\n  \2", match[1])
-        fields = yaml.load(quoted, yaml.BaseLoader)
-    if not isinstance(fields or {}, dict):
-        raise ValueError("its front matter is not a list of `key: value` lines")
-    body = text[match.end() :].strip()
-    return {key.lower().replace("_", "-"): value for key, value in (fields or {}).items()}, body
 
 
 @dataclass
 class Skill:
+    """A SKILL.md, of which only the front matter is held until the model asks for the rest."""
+
     path: Path
     description: str
     fields: Json
@@ -1108,21 +1296,17 @@ class Skill:
         return str(self.fields.get("disable-model-invocation")).lower() not in ("true", "yes")
 
     def instructions(self) -> str:
-        return f"{front_matter(self.path)[1]}\n\n[This skill's files are in {self.path.parent}]"
+        _, body = front_matter(self.path)
+        return f"{body}\n\n[This skill's files are in {self.path.parent}]"
 
 
 class SkillLoader:
-    """Layer one is a line for each skill in the system prompt. Layer two is `load_skill`."""
+    """Finds the skills. Each gets a line in the system prompt, and `load_skill` gives the rest."""
 
     def __init__(self, folders: list[Path]) -> None:
         self.folders = folders
         self.found: dict[str, Skill] = {}
-        for path in (path for folder in folders for path in find_files(folder, "*/SKILL.md")):
-            try:
-                fields, body = front_matter(path)
-            except (OSError, ValueError, yaml.YAMLError) as error:
-                warn_once(f"skipped {path}: {one_line(str(error), 200)}")
-                continue
+        for path, fields, body in _markdown_files(folders, "*/SKILL.md"):
             name = one_line(str(fields.get("name") or path.parent.name))
             description = str(fields.get("description") or re.split(r"\n\s*\n", body)[0])
             self.found[name] = Skill(path, one_line(description, MAX_DESCRIPTION_CHARS), fields)
@@ -1135,25 +1319,44 @@ class SkillLoader:
         return f"Skills, for load_skill:{lines}" if lines else ""
 
 
-def readable_path(agent: Agent, path: str) -> Path:
-    """A few folders can be read, but not written, even when they are outside the workspace."""
-    with suppress(ToolError):
-        return safe_path(agent, path)
-    target = (agent.workspace / path).resolve()
-    roots = [skill.path.parent for skill in agent.session.skills.found.values()]
-    roots.append(agent.session.root / ".agent" / "outputs")
-    if target == target.resolve() and any(target.is_relative_to(root.resolve()) for root in roots):
-        return target
-    return safe_path(agent, path)  # which says why not
-
-
-@tool
+@tool(harmless=True, without_a_plan=True)
 def load_skill(agent: Agent, name: str) -> str:
     """Load a skill's full instructions. Do this before work that its description covers."""
     skills = agent.session.skills.offered()
     if name not in skills:
         raise ToolError(f"No skill named {name!r}. Choose from: {', '.join(skills) or '(none)'}.")
     return skills[name].instructions()
+
+
+def _markdown_files(folders: list[Path], pattern: str) -> Iterator[tuple[Path, Json, str]]:
+    """Each matching file with its front matter and body. A broken one is only warned of."""
+    for folder in folders:
+        for path in find_files(folder, pattern):
+            try:
+                yield path, *front_matter(path)
+            except (OSError, ValueError, yaml.YAMLError) as error:
+                warn_once(f"skipped {path}: {one_line(str(error), 200)}")
+
+
+def front_matter(path: Path) -> tuple[Json, str]:
+    """The YAML between the first two `---` lines, and the body. Every value stays a string."""
+    if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
+        raise ValueError("it links to a file that is not Markdown")
+    text = read_document(path)
+    match = re.match(r"(?ms)---[ \t]*\n(.*?)^---[ \t]*$", text)
+    if not match:
+        if not text or re.match(r"---\s+[\w-]+:", text):
+            raise ValueError("it is empty, or its front matter has no closing `---`")
+        return {}, text
+    try:
+        fields = yaml.load(match[1], yaml.BaseLoader)
+    except yaml.YAMLError:  # people write `description: Use when: x`, which YAML does not allow
+        quoted = re.sub(r"(?m)^([\w-]+): +([^\s>|'\"].*)", r"\1: >-\n  \2", match[1])
+        fields = yaml.load(quoted, yaml.BaseLoader)
+    if not isinstance(fields or {}, dict):
+        raise ValueError("its front matter is not a list of `key: value` lines")
+    body = text[match.end() :].strip()
+    return {key.lower().replace("_", "-"): value for key, value in (fields or {}).items()}, body
 
 
 # ── Compaction ────────────────────────────────────────────────────────────────────────────────────
@@ -1170,65 +1373,43 @@ SUMMARY_PROMPT = (
 )
 
 
-def state_folder(root: Path, name: str) -> Path:
-    """Made on first write, for its owner alone, and ignored by git without anyone's help."""
-    top = root / Path(name).parts[0]
-    if not (top / ".gitignore").exists():
-        top.mkdir(mode=0o700, exist_ok=True)
-        write_atomic(top / ".gitignore", "*\n")
-    (root / name).mkdir(exist_ok=True)
-    return root / name
+@dataclass
+class Context:
+    """What an agent knows about its history, in order to keep that within the window."""
+
+    requests: list[str] = field(default_factory=list)  # what it was asked, word for word
+    counted: tuple[int, int] = (0, 0)  # the API's last token count, and of how many messages
+    compact_above: float = 0  # the token count at which to look again
 
 
-def save_output(agent: Agent, text: str) -> Path:
-    path = state_folder(agent.session.root, ".agent/outputs") / f"{secrets.token_hex(5)}.txt"
-    write_atomic(path, text)
-    return path
+def prepare_context(agent: Agent) -> None:
+    """Before a request, clear old results if that pays, and summarise if it is not enough."""
+    limit = agent.session.token_limit
+    tokens = count_tokens(agent)
+    if tokens <= max(limit / 2, agent.context.compact_above):
+        return
+    full = tokens > limit * FULL
+    try:
+        micro_compact(agent, at_least=limit * (FULL - WELL_UNDER if full else PAYS))
+        worth_it = estimate(agent.messages[1 : newest_round(agent.messages)]) > limit * STEP
+        if full and worth_it and count_tokens(agent) > limit * WELL_UNDER:
+            full_compact(agent, room=limit * 2)  # characters, so about half of the limit
+        agent.context.compact_above = min(count_tokens(agent) + limit * STEP, limit * FULL)
+    except (AgentError, OSError) as error:
+        agent.show(f"Warning: compaction failed, and the history is kept. {error}")
+        agent.context.compact_above = tokens + limit * STEP
 
 
 def spill(agent: Agent, text: str, limit: int = MAX_RESULT_CHARS) -> str:
-    """Step one, which loses nothing: the model gets the ends, and can read the rest."""
+    """Move a long text to a file, and return its ends. This first step loses nothing."""
     if len(text) > limit:
         with suppress(OSError, ValueError):  # with nowhere to save it, it is only clipped
             return f"The whole text is in {save_output(agent, text)}\n{clip(text, limit // 5)}"
     return text
 
 
-def estimate(value: object) -> int:
-    return len(json.dumps(value, ensure_ascii=False)) // 4
-
-
-def prompt_tokens(reply: Json) -> int:
-    """Cached tokens cost less, but they fill the window all the same."""
-    kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
-    return sum((reply.get("usage") or {}).get(kind) or 0 for kind in kinds)
-
-
-def count_tokens(agent: Agent) -> int:
-    """The API's own count of the last request, plus a guess at what was added since."""
-    tokens, messages = agent.counted
-    if not tokens:
-        return estimate([agent.system, agent.tools, agent.messages])
-    return tokens + estimate(agent.messages[messages:])
-
-
-def rewrite_history(agent: Agent, messages: list[Json]) -> None:
-    """The only way to change the past. Thinking is bound to all that came before it, so it goes."""
-    rewritten = []
-    for entry in messages:
-        blocks = [block for block in entry["content"] if "thinking" not in block["type"]]
-        rewritten += message(entry["role"], blocks)
-    agent.messages, agent.counted = rewritten, (0, 0)
-    record(agent, "history", **snapshot(agent))
-
-
-def newest_round(messages: list[Json]) -> int:
-    """Where the last reply starts. A cut here never parts a call from its result."""
-    return max((at for at, entry in enumerate(messages) if entry["role"] == "assistant"), default=0)
-
-
 def micro_compact(agent: Agent, at_least: float) -> None:
-    """Step two: swap old results for pointers. In batches, as each rewrite costs the cache."""
+    """Swap old results for pointers to files. In batches, as each rewrite costs the cache."""
     messages = agent.messages
     old = messages[: min(max(len(messages) - KEEP_MESSAGES, 0), newest_round(messages))]
     results = (block for entry in old for block in blocks_of(entry, "tool_result"))
@@ -1241,43 +1422,13 @@ def micro_compact(agent: Agent, at_least: float) -> None:
         agent.show(f"Cleared {len(long)} old results.")
 
 
-def plain(block: Json) -> str:
-    """Any block as text."""
-    if block["type"] == "tool_use":
-        return f"{block['name']}({json.dumps(block['input'], ensure_ascii=False)})"
-    content = block.get("content") or block.get("text") or ""
-    return content if isinstance(content, str) else "\n".join(map(plain, content))
-
-
-def summarise(agent: Agent, messages: list[Json], room: int) -> str:
-    """Sent as text, which can be cut anywhere. The middle goes, so the start and the end stay."""
-    lines = (
-        f"{entry['role']}: {text if block['type'] == 'text' else clip(text, 2000)}"
-        for entry in messages
-        for block in entry["content"]
-        if (text := plain(block))
-    )
-    work = clip("\n".join(lines), max(room, 1000))
-    question = message("user", f"<work>\n{work}\n</work>\n{SUMMARY_PROMPT}")
-    reply = send(agent, {"messages": question})
-    if reply["stop_reason"] == "refusal" or not text_of(reply).strip():
-        raise AgentError("The summary came back empty.")
-    return clip(text_of(reply), max(room // 2, 1000))
-
-
-def requests_to_keep(agent: Agent, newest: list[Json]) -> list[str]:
-    """The first, the three before the latest, and the latest whole, unless it is in `newest`."""
-    *earlier, latest = agent.requests or [""]
-    kept = [clip(text, 2000) for text in earlier[:1] + earlier[1:][-3:]]
-    in_view = any(entry["role"] == "user" and text_of(entry).startswith(latest) for entry in newest)
-    return kept if in_view else [*kept, latest]
-
-
 def full_compact(agent: Agent, room: int) -> None:
-    """Step three, which loses detail. What must be exact is copied, not trusted to the summary."""
-    if not (cut := newest_round(agent.messages)):
+    """Replace all but the newest round by a summary. What must stay exact is copied beside it."""
+    cut = newest_round(agent.messages)
+    if not cut:
         return
-    summary, newest = summarise(agent, agent.messages[:cut], room), agent.messages[cut:]
+    summary = summarise(agent, agent.messages[:cut], room)
+    newest = agent.messages[cut:]
     parts = [f"<request>\n{text}\n</request>" for text in requests_to_keep(agent, newest)]
     parts.append(f"<summary>\n{summary}\n</summary>")
     parts.append(f"<todos>\n{checklist(agent.todos)}\n</todos>" if agent.todos else "")
@@ -1288,20 +1439,83 @@ def full_compact(agent: Agent, room: int) -> None:
     agent.show(f"Summarised {cut} messages.")
 
 
-def prepare_context(agent: Agent) -> None:
-    limit, tokens = agent.session.token_limit, count_tokens(agent)
-    if tokens <= max(limit / 2, agent.compact_above):
-        return
-    full = tokens > limit * FULL
-    try:
-        micro_compact(agent, at_least=limit * (FULL - WELL_UNDER if full else PAYS))
-        worth_it = estimate(agent.messages[1 : newest_round(agent.messages)]) > limit * STEP
-        if full and worth_it and count_tokens(agent) > limit * WELL_UNDER:
-            full_compact(agent, room=limit * 2)  # characters, so about half of the limit
-        agent.compact_above = min(count_tokens(agent) + limit * STEP, limit * FULL)
-    except (AgentError, OSError) as error:
-        agent.show(f"Warning: compaction failed, and the history is kept. {error}")
-        agent.compact_above = tokens + limit * STEP
+def summarise(agent: Agent, messages: list[Json], room: int) -> str:
+    """Ask the model for a summary. The work goes as text, so that its middle can be cut out."""
+    lines = []
+    for entry in messages:
+        for block in filter(plain, entry["content"]):
+            text = plain(block) if block["type"] == "text" else clip(plain(block), 2000)
+            lines.append(f"{entry['role']}: {text}")
+    work = clip("\n".join(lines), max(room, 1000))
+    question = message("user", f"<work>\n{work}\n</work>\n{SUMMARY_PROMPT}")
+    reply = send(agent, {"messages": question})
+    if reply["stop_reason"] == "refusal" or not text_of(reply).strip():
+        raise AgentError("The summary came back empty.")
+    return clip(text_of(reply), max(room // 2, 1000))
+
+
+def _keep_request(agent: Agent, prompt: str) -> None:
+    """Remember what the agent was asked, so that no summary can reword it."""
+    agent.context.requests.append(prompt)
+    record(agent, "request", requests=[prompt])
+
+
+def requests_to_keep(agent: Agent, newest: list[Json]) -> list[str]:
+    """The first request, the three before the latest, and the latest unless it is in `newest`."""
+    *earlier, latest = agent.context.requests or [""]
+    kept = [clip(text, 2000) for text in earlier[:1] + earlier[1:][-3:]]
+    in_view = any(entry["role"] == "user" and text_of(entry).startswith(latest) for entry in newest)
+    return kept if in_view else [*kept, latest]
+
+
+def rewrite_history(agent: Agent, messages: list[Json]) -> None:
+    """The only way to change the past. Thinking is bound to all that came before it, so it goes."""
+    rewritten = []
+    for entry in messages:
+        blocks = [block for block in entry["content"] if "thinking" not in block["type"]]
+        rewritten += message(entry["role"], blocks)
+    agent.messages = rewritten
+    agent.context.counted = (0, 0)
+    record(agent, "history", **snapshot(agent))
+
+
+def newest_round(messages: list[Json]) -> int:
+    """Where the last reply starts. A cut here never parts a call from its result."""
+    return max((at for at, entry in enumerate(messages) if entry["role"] == "assistant"), default=0)
+
+
+def count_tokens(agent: Agent) -> int:
+    """The API's own count of the last request, plus a guess at what was added since."""
+    tokens, messages = agent.context.counted
+    if not tokens:
+        return estimate([agent.system, agent.tools, agent.messages])
+    return tokens + estimate(agent.messages[messages:])
+
+
+def prompt_tokens(reply: Json) -> int:
+    """The size of the request that got this reply. Cached tokens fill the window like others."""
+    kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
+    return sum((reply.get("usage") or {}).get(kind) or 0 for kind in kinds)
+
+
+def estimate(value: object) -> int:
+    """Guess at tokens: four characters make one."""
+    return len(json.dumps(value, ensure_ascii=False)) // 4
+
+
+def plain(block: Json) -> str:
+    """Any block as text."""
+    if block["type"] == "tool_use":
+        return f"{block['name']}({json.dumps(block['input'], ensure_ascii=False)})"
+    content = block.get("content") or block.get("text") or ""
+    return content if isinstance(content, str) else "\n".join(map(plain, content))
+
+
+def save_output(agent: Agent, text: str) -> Path:
+    """Put a text in a new file that the model can read."""
+    path = state_folder(agent.session.root, ".agent/outputs") / f"{secrets.token_hex(5)}.txt"
+    write_atomic(path, text)
+    return path
 
 
 # ── The transcript ────────────────────────────────────────────────────────────────────────────────
@@ -1311,7 +1525,7 @@ INTERRUPTED = "Interrupted. This call may or may not have run: check before you 
 
 
 class Record(BaseModel):
-    """One line. A `history` replaces all before it, and the other types add to it."""
+    """One line of a transcript. A `history` replaces all before it, and other types add to it."""
 
     version: int = FORMAT_VERSION
     type: Literal["history", "message", "todos", "request"]
@@ -1320,6 +1534,69 @@ class Record(BaseModel):
     messages: list[Json] = []
     todos: list[Todo] = []
     requests: list[str] = []
+    claims: list[str] | None = None  # all that the agent holds, on a line where that changes
+
+
+class Transcript:
+    """A conversation's file. It only grows, so a crash can harm nothing but its last line."""
+
+    def __init__(self, session: Session, name: str = "") -> None:
+        self.path = session.root / ".agent" / (name or f"sessions/{session.id}.jsonl")
+        self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0)  # dies with the process
+        session.cleanup.callback(self.lock.release, force=True)
+
+    def replay(self) -> tuple[Record, bool]:
+        """Where the conversation stood, and whether a line that mattered was damaged."""
+        state = Record(type="history")
+        damaged = False
+        with self.path.open("rb") as file:
+            for found in map(self.parse, filter(bytes.strip, file)):
+                if not found:
+                    damaged = True
+                elif found.type == "history":
+                    state = found
+                    damaged = False
+                else:
+                    state.messages += found.messages
+                    state.requests += found.requests
+                    state.todos = found.todos if found.type == "todos" else state.todos
+                    state.claims = state.claims if found.claims is None else found.claims
+        return state, damaged
+
+    def parse(self, line: bytes) -> Record | None:
+        """One line, or None if it is damaged."""
+        with suppress(ValueError, TypeError, KeyError):
+            data = json.loads(line)
+            if data["version"] > FORMAT_VERSION:
+                raise AgentError(f"{self.path} is in a newer format. Open it with a newer agent.")
+            found = Record.model_validate(data)
+            if all(message(entry["role"], entry["content"]) for entry in found.messages):
+                return found
+        return None
+
+
+def record(agent: Agent, kind: str, **fields: Any) -> None:
+    """Add a line to the agent's transcript, if it has one."""
+    transcript = agent.transcript
+    if not transcript:
+        return
+    if not transcript.path.exists():  # at the first write, or after a `git clean`
+        state_folder(agent.session.root, f".agent/{transcript.path.parent.name}")
+        transcript.lock.acquire()
+        append_line(transcript.path, {"type": "history", **snapshot(agent)})
+    append_line(transcript.path, {"type": kind, **fields})
+
+
+def snapshot(agent: Agent) -> Json:
+    """All that a `history` line holds."""
+    return {
+        "system": agent.system,
+        "tools": agent.tools,
+        "messages": agent.messages,
+        "todos": agent.todos,
+        "requests": agent.context.requests,
+        "claims": sorted(agent.claims),
+    }
 
 
 def append_line(path: Path, value: Json) -> None:
@@ -1333,81 +1610,8 @@ def append_line(path: Path, value: Json) -> None:
         raise OSError(f"Cannot save {path}: {error.strerror}.") from error
 
 
-class Transcript:
-    """A file that only grows, so a crash can harm nothing but its last line."""
-
-    def __init__(self, session: Session, name: str = "") -> None:
-        self.path = session.root / ".agent" / (name or f"sessions/{session.id}.jsonl")
-        self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0)  # dies with the process
-        session.cleanup.callback(self.lock.release, force=True)
-
-    def replay(self) -> tuple[Record, bool]:
-        """Where the conversation stood, and whether a line that mattered was damaged."""
-        state, damaged = Record(type="history"), False
-        with self.path.open("rb") as file:
-            for line in filter(bytes.strip, file):
-                if not (found := self.parse(line)):
-                    damaged = True
-                elif found.type == "history":
-                    state, damaged = found, False
-                else:
-                    state.messages += found.messages
-                    state.requests += found.requests
-                    state.todos = found.todos if found.type == "todos" else state.todos
-        return state, damaged
-
-    def parse(self, line: bytes) -> Record | None:
-        with suppress(ValueError, TypeError, KeyError):
-            data = json.loads(line)
-            if data["version"] > FORMAT_VERSION:
-                raise AgentError(f"{self.path} is in a newer format. Open it with a newer agent.")
-            found = Record.model_validate(data)
-            if all(message(entry["role"], entry["content"]) for entry in found.messages):
-                return found
-        return None
-
-
-def snapshot(agent: Agent) -> Json:
-    names = ("system", "tools", "messages", "todos", "requests")
-    return {name: getattr(agent, name) for name in names}
-
-
-def record(agent: Agent, kind: str, **fields: Any) -> None:
-    if transcript := agent.transcript:
-        if not transcript.path.exists():  # at the first write, or after a `git clean`
-            state_folder(agent.session.root, f".agent/{transcript.path.parent.name}")
-            transcript.lock.acquire()
-            append_line(transcript.path, {"type": "history", **snapshot(agent)})
-        append_line(transcript.path, {"type": kind, **fields})
-
-
-def unanswered(messages: list[Json]) -> list[Json]:
-    """Results for the calls in the last message, if it has any."""
-    calls = blocks_of(messages[-1], "tool_use") if messages else []
-    return [tool_result(call, INTERRUPTED, failed=True) for call in calls]
-
-
-def mend(messages: list[Json]) -> list[Json]:
-    """A lost line parts calls from results. Answer such calls, and drop such results."""
-    mended: list[Json] = []
-    for entry in messages:
-        missing, given = unanswered(mended), blocks_of(entry, "tool_result")
-        paired = [each["tool_use_id"] for each in missing] == [r["tool_use_id"] for r in given]
-        if not paired:
-            mended += message("user", missing)
-        if paired or not given:
-            mended.append(entry)
-    lost = mended and mended[0]["role"] != "user"
-    return message("user", "[The start of this conversation is lost.]" if lost else "") + mended
-
-
-def saved_conversations(root: Path) -> list[str]:
-    """Their ids, newest first."""
-    paths = (root / ".agent" / "sessions").glob("*.jsonl")
-    return [path.stem for path in sorted(paths, key=os.path.getmtime, reverse=True)]
-
-
 def resume(lead: Agent, wanted: str | None) -> None:
+    """Go on with a saved conversation: the one with this id, or else the latest."""
     known = saved_conversations(lead.session.root)
     if not known or (wanted is not None and wanted not in known):
         raise AgentError(f"No such conversation here. Saved: {', '.join(known[:10]) or 'none'}.")
@@ -1418,12 +1622,43 @@ def resume(lead: Agent, wanted: str | None) -> None:
     except Timeout as error:
         raise AgentError(f"Conversation {lead.session.id} is open in another process.") from error
     saved, damaged = lead.transcript.replay()
-    lead.messages, lead.todos, lead.requests = mend(saved.messages), saved.todos, saved.requests
-    if damaged := damaged or lead.messages != saved.messages:
+    lead.messages = mend(saved.messages)
+    lead.todos = saved.todos
+    lead.context = Context(saved.requests)
+    lead.claims = _unrecorded_claims(lead) if saved.claims is None else set(saved.claims)
+    damaged = damaged or lead.messages != saved.messages
+    if damaged:
         show(f"Warning: skipped a damaged line in {lead.transcript.path}.")
     if damaged or (saved.system, saved.tools) != (lead.system, lead.tools):
         rewrite_history(lead, lead.messages)
     lead.add("user", unanswered(lead.messages))
+
+
+def saved_conversations(root: Path) -> list[str]:
+    """The ids of a folder's conversations, newest first."""
+    paths = (root / ".agent" / "sessions").glob("*.jsonl")
+    return [path.stem for path in sorted(paths, key=os.path.getmtime, reverse=True)]
+
+
+def unanswered(messages: list[Json]) -> list[Json]:
+    """Results that say "interrupted" for the calls in the last message, if it has any."""
+    calls = blocks_of(messages[-1], "tool_use") if messages else []
+    return [tool_result(call, INTERRUPTED, failed=True) for call in calls]
+
+
+def mend(messages: list[Json]) -> list[Json]:
+    """Repair a history that has lost a line: answer its lone calls, and drop its lone results."""
+    mended: list[Json] = []
+    for entry in messages:
+        missing = unanswered(mended)
+        given = blocks_of(entry, "tool_result")
+        paired = [each["tool_use_id"] for each in missing] == [r["tool_use_id"] for r in given]
+        if not paired:
+            mended += message("user", missing)
+        if paired or not given:
+            mended.append(entry)
+    lost = mended and mended[0]["role"] != "user"
+    return message("user", "[The start of this conversation is lost.]" if lost else "") + mended
 
 
 # ── Notes and project context ─────────────────────────────────────────────────────────────────────
@@ -1434,15 +1669,9 @@ MEMORY_FILE = ".agent/MEMORY.md"
 INSTRUCTION_FILES = ["AGENTS.md", "CLAUDE.md"]
 CONTEXT_NAMES = ("STATUS", "CONVENTIONS", "STATE", "GOALS", "DECISIONS")
 CONTEXT_FILES = [*(f"docs/context/{name}.md" for name in CONTEXT_NAMES), "BACKLOG.md"]
-HARMLESS.add("remember")
 
 
-def folder_lock(session: Session, folder: str) -> FileLock:
-    """Held from reading a file to writing it. It keeps out other threads and other processes."""
-    return FileLock(state_folder(session.root, folder) / ".lock", poll_interval=0.005)
-
-
-@tool
+@tool(harmless=True)
 def remember(agent: Agent, note: Annotated[str, Field(pattern=r"\S", max_length=1000)]) -> str:
     """Save one lasting fact about this project or its user, for later conversations."""
     path = agent.session.root / MEMORY_FILE
@@ -1453,25 +1682,21 @@ def remember(agent: Agent, note: Annotated[str, Field(pattern=r"\S", max_length=
     return f"Saved in {MEMORY_FILE}."
 
 
-def load_file(agent: Agent, path: Path, parts: dict[str, str], hops: int) -> None:
-    """Add a file, then what it imports with `@path`. Each is loaded once, under its real name."""
-    root = agent.session.root
-    try:
-        if (name := os.path.relpath(path.resolve(strict=True), root)) in parts:
-            return
-        if name.startswith("../") or decide(agent, "read_file", {"path": str(path)}) != "allow":
-            raise ValueError("it is outside the workspace, or a rule keeps it private")
-        parts[name] = read_document(path)
-    except (OSError, ValueError, RuntimeError) as error:
-        return warn_once(f"skipped {path}: {error}")
-    prose = re.sub(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`", "", parts[name]) if hops else ""
-    for mention in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", prose):
-        if os.path.isfile(imported := path.parent / os.path.expanduser(mention)):
-            load_file(agent, imported, parts, hops - 1)
+def project_context(agent: Agent) -> str:
+    """The project's instructions and notes for the system prompt, cut to one budget."""
+    parts = context_parts(agent)
+    share = fair_share([len(text) for text in parts.values()], CONTEXT_BUDGET)
+    shown = [f'<file name="{name}">\n{clip(parts[name], share)}\n</file>' for name in parts]
+    cut = [name for name, text in parts.items() if len(text) > share]
+    if cut:
+        shown.append(f"Cut to fit, so read the rest if you need it: {', '.join(cut)}")
+    return "\n".join(shown)
 
 
 def context_parts(agent: Agent) -> dict[str, str]:
-    root, parts = agent.session.root, dict[str, str]()
+    """The text of each part of the context, by name, in the order in which the model reads it."""
+    root = agent.session.root
+    parts: dict[str, str] = {}
 
     def load(names: list[str], hops: int = 0) -> None:
         for path in (path for name in names for path in find_files(root, name)):
@@ -1487,33 +1712,44 @@ def context_parts(agent: Agent) -> dict[str, str]:
     return {name: text for name, text in parts.items() if text}
 
 
+def load_file(agent: Agent, path: Path, parts: dict[str, str], hops: int) -> None:
+    """Add a file, then what it imports with `@path`. Each is loaded once, under its real name."""
+    try:
+        name = os.path.relpath(path.resolve(strict=True), agent.session.root)
+        if name in parts:
+            return
+        outside = name.startswith("../")
+        if outside or decide(agent, "read_file", {"path": str(path)}) != "allow":
+            raise ValueError("it is outside the workspace, or a rule keeps it private")
+        parts[name] = read_document(path)
+    except (OSError, ValueError, RuntimeError) as error:
+        return warn_once(f"skipped {path}: {error}")
+    prose = re.sub(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`", "", parts[name]) if hops else ""
+    for mention in re.findall(r"(?<!\S)@(\S*[^\s.,;:)])", prose):
+        imported = path.parent / os.path.expanduser(mention)
+        if os.path.isfile(imported):
+            load_file(agent, imported, parts, hops - 1)
+
+
 def fair_share(sizes: list[int], budget: int) -> int:
     """The most that one part may take. Small parts stay whole, and large ones share the rest."""
     for done, size in enumerate(sorted(sizes)):
-        if size > (share := budget // (len(sizes) - done)):
+        share = budget // (len(sizes) - done)
+        if size > share:
             return max(share, 100)
         budget -= size
     return CONTEXT_BUDGET
-
-
-def project_context(agent: Agent) -> str:
-    parts = context_parts(agent)
-    share = fair_share([len(text) for text in parts.values()], CONTEXT_BUDGET)
-    shown = [f'<file name="{name}">\n{clip(parts[name], share)}\n</file>' for name in parts]
-    if cut := [name for name, text in parts.items() if len(text) > share]:
-        shown.append(f"Cut to fit, so read the rest if you need it: {', '.join(cut)}")
-    return "\n".join(shown)
 
 
 # ── The task graph ────────────────────────────────────────────────────────────────────────────────
 
 TaskId = Annotated[str, Field(pattern=r"^task_[A-Za-z0-9_-]{1,60}$")]
 Status = Literal["pending", "in_progress", "completed"]
-HARMLESS |= {"create_task", "list_tasks", "claim_task", "complete_task", "release_task"}
-NOT_FOR_CHILDREN |= {"claim_task", "complete_task", "release_task"}  # a claim would outlive it
 
 
 class Task(FileModel):
+    """One file on the task board."""
+
     id: TaskId
     subject: str
     description: str = ""
@@ -1523,55 +1759,7 @@ class Task(FileModel):
     worktree: str | None = None
 
 
-def task_path(agent: Agent, task_id: str) -> Path:
-    return agent.session.root / ".tasks" / f"{task_id}.json"
-
-
-def load_task(agent: Agent, task_id: str) -> Task:
-    if not (path := task_path(agent, task_id)).is_file():
-        raise ToolError(f"There is no {task_id}. Use list_tasks to see what there is.")
-    if (found := read_json(path, Task)).id != task_id:
-        raise AgentError(f"{path} holds the id {found.id}, which must match its name.")
-    return found
-
-
-def save_task(agent: Agent, item: Task) -> None:
-    write_atomic(task_path(agent, item.id), item.model_dump_json(indent=2) + "\n")
-
-
-def load_tasks(agent: Agent) -> tuple[dict[str, Task], list[str]]:
-    """Every task that can be read, and what is wrong with the others. task_2 precedes task_10."""
-    tasks, problems = {}, []
-    names = [path.stem for path in (agent.session.root / ".tasks").glob("*.json")]
-    for name in sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name)):
-        try:
-            tasks[name] = load_task(agent, name)
-        except (AgentError, ToolError, OSError) as error:
-            problems.append(f"Unreadable: {error}")
-    return tasks, problems
-
-
-def waits_for(item: Task, tasks: dict[str, Task]) -> list[str]:
-    """A blocker that is missing has not been done."""
-    return [n for n in item.blockedBy if n not in tasks or tasks[n].status != "completed"]
-
-
-def can_start(item: Task, tasks: dict[str, Task]) -> bool:
-    return item.status == "pending" and not waits_for(item, tasks)
-
-
-def check_blockers(agent: Agent, item: Task) -> None:
-    """Follow the blockers all the way up: a file that a person wrote may already name this id."""
-    queue, seen = list(item.blockedBy), set()
-    for name in queue:
-        if name == item.id:
-            raise ToolError(f"That would make a cycle: {item.id} would wait for itself.")
-        if name not in seen and (name in item.blockedBy or task_path(agent, name).exists()):
-            seen.add(name)
-            queue += load_task(agent, name).blockedBy
-
-
-@tool
+@tool(harmless=True)
 def create_task(
     agent: Agent,
     subject: Annotated[str, Field(pattern=r"\S")],
@@ -1591,7 +1779,7 @@ def create_task(
     return f"Created {id}."
 
 
-@tool
+@tool(harmless=True, without_a_plan=True)
 def list_tasks(agent: Agent) -> str:
     """List the tasks on the shared board."""
     tasks, lines = load_tasks(agent)
@@ -1603,7 +1791,7 @@ def list_tasks(agent: Agent) -> str:
     return "\n".join(lines) or "There are no tasks."
 
 
-@tool
+@tool(harmless=True, not_for_children=True)  # a subagent's claim would outlive it
 def claim_task(agent: Agent, task_id: TaskId) -> str:
     """Take a pending task whose blockers are completed, so that nobody else does."""
     with folder_lock(agent.session, ".tasks"):
@@ -1614,126 +1802,116 @@ def claim_task(agent: Agent, task_id: TaskId) -> str:
         if not can_start(item, blockers):
             raise ToolError(f"{task_id} is blocked by {', '.join(waits_for(item, blockers))}.")
         check_can_enter(agent, item)
-        item.status, item.owner = "in_progress", agent.name
+        item.status = "in_progress"
+        item.owner = agent.name
         save_task(agent, item)
     agent.claims.add(task_id)
+    record(agent, "message", claims=sorted(agent.claims))
     return f"Claimed {task_id}: {item.subject}\n{item.description}".strip() + enter(agent, item)
 
 
-@tool
+@tool(harmless=True, not_for_children=True)
 def complete_task(agent: Agent, task_id: TaskId) -> str:
     """Mark a task that you claimed as done."""
     with folder_lock(agent.session, ".tasks"):
-        item, (tasks, _) = load_task(agent, task_id), load_tasks(agent)
-        if (item.status, item.owner) != ("in_progress", agent.name) or waits_for(item, tasks):
+        item = load_task(agent, task_id)
+        tasks, _ = load_tasks(agent)
+        if not _holds(agent, item) or waits_for(item, tasks):
             raise ToolError(f"{task_id} is not yours to complete ({item.status}). See list_tasks.")
-        item.status, tasks[task_id] = "completed", item
+        item.status = "completed"
         save_task(agent, item)
-    agent.claims.discard(task_id)
+    tasks[task_id] = item
     freed = [t.id for t in tasks.values() if task_id in t.blockedBy and can_start(t, tasks)]
-    return (
-        f"Completed {task_id}. Unblocked: {', '.join(freed) or 'nothing'}.{leave(agent, task_id)}"
-    )
+    news = f"Completed {task_id}. Unblocked: {', '.join(freed) or 'nothing'}."
+    return news + _let_go(agent, task_id)
 
 
-@tool
+@tool(harmless=True, not_for_children=True)
 def release_task(agent: Agent, task_id: TaskId) -> str:
     """Put a claimed task back: one of yours, or one whose owner is gone."""
     with folder_lock(agent.session, ".tasks"):
         item = load_task(agent, task_id)
-        if task_id in agent.claims and (item.status, item.owner) != ("in_progress", agent.name):
-            agent.claims.discard(task_id)  # someone took it from us, and their claim stands
-            return f"{task_id} was no longer yours.{leave(agent, task_id)}"
+        if task_id in agent.claims and not _holds(agent, item):  # the new owner's claim stands
+            return f"{task_id} was no longer yours.{_let_go(agent, task_id)}"
         if item.status == "completed" or not (item.owner or item.status == "in_progress"):
             raise ToolError(f"{task_id} is {item.status}, so there is no claim to release.")
         if any(task_id in mate.claims for mate in teammates(agent) if mate is not agent):
             raise ToolError(f"{item.owner} is still at work on {task_id}. Write to them instead.")
-        item.status, item.owner = "pending", None
+        item.status = "pending"
+        item.owner = None
         save_task(agent, item)
-    agent.claims.discard(task_id)
-    return f"Released {task_id}.{leave(agent, task_id)}"
+    return f"Released {task_id}.{_let_go(agent, task_id)}"
+
+
+def _holds(agent: Agent, item: Task) -> bool:
+    """Whether the board says that this agent is at work on the task."""
+    return item.status == "in_progress" and item.owner == agent.name
+
+
+def can_start(item: Task, tasks: dict[str, Task]) -> bool:
+    """Whether a task is pending, with nothing left to wait for."""
+    return item.status == "pending" and not waits_for(item, tasks)
+
+
+def waits_for(item: Task, tasks: dict[str, Task]) -> list[str]:
+    """A task's blockers that are not completed. One that is missing has not been done."""
+    return [n for n in item.blockedBy if n not in tasks or tasks[n].status != "completed"]
+
+
+def check_blockers(agent: Agent, item: Task) -> None:
+    """Refuse a missing blocker, or a cycle: a file that a person wrote may already name this id."""
+    queue = list(item.blockedBy)
+    seen = set()
+    for name in queue:
+        if name == item.id:
+            raise ToolError(f"That would make a cycle: {item.id} would wait for itself.")
+        if name not in seen and (name in item.blockedBy or task_path(agent, name).exists()):
+            seen.add(name)
+            queue += load_task(agent, name).blockedBy
+
+
+def task_path(agent: Agent, task_id: str) -> Path:
+    """Where a task is stored."""
+    return agent.session.root / ".tasks" / f"{task_id}.json"
+
+
+def load_task(agent: Agent, task_id: str) -> Task:
+    """Read one task, or say why it cannot be read."""
+    path = task_path(agent, task_id)
+    if not path.is_file():
+        raise ToolError(f"There is no {task_id}. Use list_tasks to see what there is.")
+    found = read_json(path, Task)
+    if found.id != task_id:
+        raise AgentError(f"{path} holds the id {found.id}, which must match its name.")
+    return found
+
+
+def load_tasks(agent: Agent) -> tuple[dict[str, Task], list[str]]:
+    """Every task that can be read, and what is wrong with the others. task_2 precedes task_10."""
+    tasks = {}
+    problems = []
+    names = [path.stem for path in (agent.session.root / ".tasks").glob("*.json")]
+    for name in sorted(names, key=lambda name: re.sub(r"\d+", lambda n: n[0].zfill(9), name)):
+        try:
+            tasks[name] = load_task(agent, name)
+        except (AgentError, ToolError, OSError) as error:
+            problems.append(f"Unreadable: {error}")
+    return tasks, problems
+
+
+def save_task(agent: Agent, item: Task) -> None:
+    """Write one task. The caller holds the board's lock."""
+    write_atomic(task_path(agent, item.id), item.model_dump_json(indent=2) + "\n")
 
 
 # ── Worktrees ─────────────────────────────────────────────────────────────────────────────────────
 
-WORKTREE_TOOLS = {"create_worktree", "remove_worktree", "keep_worktree"}
-NOT_FOR_CHILDREN |= WORKTREE_TOOLS
 
-
-def git(folder: Path, *arguments: str) -> str:
-    """Through start_process, because git runs the repository's hooks and they get no key."""
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        command = shlex.join(["git", *arguments])
-        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=err) as shell:
-            limit = wait_for(shell, 600, out, err)
-        if limit or shell.returncode:
-            raise ToolError(f"`{command}` failed: {limit or read_output(err).strip()}")
-        return read_output(out).strip()
-
-
-def git_knows(folder: Path, *arguments: str) -> str:
-    """The answer to a question that git answers with a failure when there is none."""
-    with suppress(ToolError):
-        return git(folder, *arguments)
-    return ""
-
-
-def worktree_path(agent: Agent, name: str) -> Path:
-    """The name becomes a folder, a branch and an argument, so it must be safe as all three."""
-    if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII) or re.search(r"\.\.|\.(lock)?$", name):
-        raise ToolError(
-            f"{name!r} is not a valid name. Use 1 to 64 letters, digits, `.`, `_` and `-`, "
-            "with no `..`, no `.` or `-` first, and no `.` or `.lock` last."
-        )
-    return agent.session.root / ".worktrees" / name
-
-
-def as_in_main_folder(path: Path, root: Path) -> Path:
-    """A rule about src/ also holds for src/ in every worktree."""
-    inside = path.is_relative_to(root / ".worktrees")
-    return root.joinpath(*path.relative_to(root).parts[2:]) if inside else path
-
-
-def check_can_enter(agent: Agent, item: Task) -> None:
-    if item.worktree and agent.worktree_task:
-        raise ToolError(f"You are in the worktree of {agent.worktree_task}. Finish that first.")
-    if item.worktree and not (worktree_path(agent, item.worktree) / ".git").is_file():
-        raise ToolError(f"The worktree {item.worktree} is gone. Use remove_worktree to unbind it.")
-
-
-def enter(agent: Agent, item: Task) -> str:
-    """Every tool works in agent.workspace, so this one assignment moves them all."""
-    if not item.worktree:
-        return ""
-    agent.workspace, agent.worktree_task = worktree_path(agent, item.worktree).resolve(), item.id
-    return f"\nYour workspace is now {agent.workspace}. Commit there, to wt/{item.worktree}."
-
-
-def leave(agent: Agent, task_id: str) -> str:
-    if task_id != agent.worktree_task:
-        return ""
-    agent.workspace, agent.worktree_task = agent.session.root, ""
-    return f"\nYour workspace is {agent.workspace} again."
-
-
-def resume_claims(lead: Agent) -> None:
-    """The model believes that it is still in its worktree, so make that true."""
-    history = "".join(plain(block) for entry in lead.messages for block in entry["content"])
-    for item in load_tasks(lead)[0].values():
-        # Every process calls its lead "lead", so the owner alone does not make it ours.
-        signs = (f'claim_task({{"task_id": "{item.id}"}})', f"You have claimed {item.id}.")
-        held = (item.status, item.owner) == ("in_progress", lead.name)
-        if held and any(sign in history for sign in signs):
-            lead.claims.add(item.id)
-            with suppress(ToolError):
-                check_can_enter(lead, item)
-                enter(lead, item)
-
-
-@tool
+@tool(harmless=True, not_in_plan_mode=True, not_for_children=True)
 def create_worktree(agent: Agent, name: str, task_id: TaskId | None = None) -> str:
     """Make a separate checkout on branch wt/NAME. Whoever claims task_id will work in it."""
-    root, path = agent.session.root, worktree_path(agent, name)
+    root = agent.session.root
+    path = worktree_path(agent, name)
     if git_knows(root, "rev-parse", "--show-toplevel") != str(root):
         raise ToolError("Worktrees need the workspace to be the top folder of a git repository.")
     if not git_knows(root, "rev-parse", "--verify", "HEAD"):
@@ -1751,35 +1929,17 @@ def create_worktree(agent: Agent, name: str, task_id: TaskId | None = None) -> s
     return f"Created {path} on branch wt/{name}."
 
 
-def worktree_facts(agent: Agent, name: str) -> Json:
-    """What git has on record: HEAD, and `branch` and `locked` if they apply."""
-    path = worktree_path(agent, name)
-    for entry in git_knows(agent.session.root, "worktree", "list", "--porcelain").split("\n\n"):
-        facts = dict(line.partition(" ")[::2] for line in entry.split("\n"))
-        if facts.get("worktree") == str(path):
-            return facts
-    raise ToolError(f"There is no worktree named {name}.")
-
-
-def unsaved_work(agent: Agent, name: str, facts: Json) -> str:
-    """git's own check overlooks commits that were never merged."""
-    root, path = agent.session.root, worktree_path(agent, name)
-    if path.exists() and git(path, "status", "--porcelain", "--untracked-files=normal"):
-        return "has uncommitted changes"
-    if git(root, "rev-list", "--ignore-missing", facts["HEAD"], f"wt/{name}", "^HEAD", "--"):
-        return "has unmerged commits"
-    return "is kept for review" if "locked" in facts else ""
-
-
-@tool
+@tool(harmless=True, not_in_plan_mode=True, not_for_children=True)  # but discard_changes asks
 def remove_worktree(agent: Agent, name: str, discard_changes: bool = False) -> str:
     """Remove a worktree whose work is merged. discard_changes removes it whatever it holds."""
-    root, facts = agent.session.root, worktree_facts(agent, name)
+    root = agent.session.root
+    facts = worktree_facts(agent, name)
     with folder_lock(agent.session, ".tasks"):
         bound = [item for item in load_tasks(agent)[0].values() if item.worktree == name]
         if any(item.status == "in_progress" and item.id != agent.worktree_task for item in bound):
             raise ToolError(f"Someone is working in {name}. Wait, or release their task.")
-        if not discard_changes and (reason := unsaved_work(agent, name, facts)):
+        reason = "" if discard_changes else unsaved_work(agent, name, facts)
+        if reason:
             raise ToolError(f"{name} {reason}. Merge its work, or pass discard_changes.")
         force = ["--force", "--force"] if discard_changes else []  # twice, for a kept one
         git(root, "worktree", "remove", *force, facts["worktree"])
@@ -1791,155 +1951,94 @@ def remove_worktree(agent: Agent, name: str, discard_changes: bool = False) -> s
     return f"Removed {name}. Its unmerged commits are still on wt/{name}.{moved}"
 
 
-@tool
+@tool(harmless=True, not_in_plan_mode=True, not_for_children=True)
 def keep_worktree(agent: Agent, name: str) -> str:
     """Mark a worktree for a person to review, so that it is not removed."""
-    if "locked" not in (facts := worktree_facts(agent, name)):
+    facts = worktree_facts(agent, name)
+    if "locked" not in facts:
         git(agent.session.root, "worktree", "lock", "--reason=kept for review", facts["worktree"])
     return f"Kept {facts['worktree']} for review."
 
 
-# ── Mail ──────────────────────────────────────────────────────────────────────────────────────────
-
-MAX_LETTER_CHARS = 20_000
-
-
-class MessageBus:
-    """One JSONL inbox for each name. Each line names its team, as two may share a folder."""
-
-    def __init__(self, session: Session, name: str) -> None:
-        self.session, self.path = session, session.root / ".agent" / "inbox" / f"{name}.jsonl"
-
-    def send(self, sender: str, content: str) -> None:
-        letter = {"from": sender, "team": self.session.id, "content": content}
-        with folder_lock(self.session, ".agent/inbox"):
-            append_line(self.path, letter)
-
-    def lines(self) -> list[str]:
-        text = self.path.read_text("utf-8-sig", "replace") if self.path.exists() else ""
-        return [line for line in text.split("\n") if line.strip()]
-
-    def open(self, line: str) -> str:
-        """A letter as the model reads it, or nothing if it is another team's."""
-        try:
-            letter = json.loads(line)
-            text = f'<mail from="{letter["from"]}">\n{letter["content"]}\n</mail>'
-        except (ValueError, KeyError, TypeError):
-            return f"<mail>\n[A damaged letter: {one_line(line, 500)}]\n</mail>"
-        return text if letter.get("team", self.session.id) == self.session.id else ""
-
-    def has_mail(self) -> bool:
-        return any(map(self.open, self.lines()))
-
-    def deliver(self, agent: Agent) -> None:
-        """Into the history first, and only then out of the inbox, so that a crash loses none."""
-        if self.has_mail():
-            with folder_lock(self.session, ".agent/inbox"):
-                text, left = "", ""
-                for line in self.lines():
-                    if len(text) < MAX_LETTER_CHARS and (letter := self.open(line)):
-                        text += f"{letter}\n"
-                    else:
-                        left += f"{line}\n"
-                agent.add("user", text)
-                write_atomic(self.path, left)
+def check_can_enter(agent: Agent, item: Task) -> None:
+    """Refuse a task whose worktree is gone, or a second task that has one."""
+    if item.worktree and agent.worktree_task:
+        raise ToolError(f"You are in the worktree of {agent.worktree_task}. Finish that first.")
+    if item.worktree and not (worktree_path(agent, item.worktree) / ".git").is_file():
+        raise ToolError(f"The worktree {item.worktree} is gone. Use remove_worktree to unbind it.")
 
 
-def post(sender: Agent, to: str, content: str) -> None:
-    MessageBus(sender.session, to).send(sender.name, spill(sender, content, MAX_LETTER_CHARS))
-    sender.show(f"to {to}: {one_line(content)}")
+def enter(agent: Agent, item: Task) -> str:
+    """Move into a task's worktree. Every tool works in agent.workspace, so they all move."""
+    if not item.worktree:
+        return ""
+    agent.workspace = worktree_path(agent, item.worktree).resolve()
+    agent.worktree_task = item.id
+    return f"\nYour workspace is now {agent.workspace}. Commit there, to wt/{item.worktree}."
 
 
-@tool
-def send_message(agent: Agent, to: str, content: Annotated[str, Field(pattern=r"\S")]) -> str:
-    """Send mail to `lead` or a teammate. Answers wake you, so end your turn rather than wait."""
-    post(agent, to if to == "lead" else find_teammate(agent, to).name, content)
-    return f"Sent to {to}."
+def leave(agent: Agent, task_id: str) -> str:
+    """Move back to the main folder, if this task took the agent out of it."""
+    if task_id != agent.worktree_task:
+        return ""
+    agent.workspace = agent.session.root
+    agent.worktree_task = ""
+    return f"\nYour workspace is {agent.workspace} again."
 
 
-# ── The team's protocol ───────────────────────────────────────────────────────────────────────────
-
-LEAD_ONLY = {"task", "spawn_teammate", "request_plan", "review_plan", "request_shutdown"}
-WITHOUT_A_PLAN = READERS | {"list_tasks", "load_skill", "todo_write", "send_message", "submit_plan"}
-HARMLESS |= LEAD_ONLY | {"send_message", "submit_plan"}
-NOT_FOR_CHILDREN |= LEAD_ONLY | {"send_message"}
-PROTOCOL_LOCK = threading.Lock()
+def _let_go(agent: Agent, task_id: str) -> str:
+    """Forget a claim, and leave its worktree."""
+    agent.claims.discard(task_id)
+    record(agent, "message", claims=sorted(agent.claims))
+    return leave(agent, task_id)
 
 
-@dataclass
-class ProtocolState:
-    """An open request. A plan goes to the teammate, and comes back as a review for the lead."""
-
-    type: Literal["plan", "review", "shutdown"]
-    answerer: str
-    id: str = field(default_factory=lambda: f"req_{secrets.token_hex(4)}")
-
-
-def match_response(agent: Agent, request_id: str, type: str) -> Teammate:
-    """Whose request this answers. It must be open, of this type, and waiting for this agent."""
-    for mate in teammates(agent):
-        if mate.request and astuple(mate.request) == (type, agent.name, request_id):
-            return mate
-    raise ToolError(f"{request_id} is not an open {type} request for you. Check your latest mail.")
+def resume_claims(lead: Agent) -> None:
+    """Keep the resumed claims that still stand, and go back into the worktree of one."""
+    held = [t for t in load_tasks(lead)[0].values() if t.id in lead.claims and _holds(lead, t)]
+    lead.claims = {item.id for item in held}
+    for item in held:
+        with suppress(ToolError):
+            check_can_enter(lead, item)
+            enter(lead, item)
 
 
-def ask_for_plan(mate: Teammate) -> str:
-    """Close the gate. The new request replaces any older one, so a late approval opens nothing."""
-    mate.request = request = ProtocolState("plan", mate.name)
-    return f"Until the lead approves a plan you can only read and talk. submit_plan: {request.id}"
+def worktree_path(agent: Agent, name: str) -> Path:
+    """Where a worktree is. Its name must be safe as a folder, a branch and an argument."""
+    if not re.fullmatch(r"\w[\w.-]{0,63}", name, re.ASCII) or re.search(r"\.\.|\.(lock)?$", name):
+        raise ToolError(
+            f"{name!r} is not a valid name. Use 1 to 64 letters, digits, `.`, `_` and `-`, "
+            "with no `..`, no `.` or `-` first, and no `.` or `.lock` last."
+        )
+    return agent.session.root / ".worktrees" / name
 
 
-def check_teammate(agent: Agent, name: str) -> None:
-    """The plan gate. It also stops a thread that the exit has left behind."""
-    if EXITING.is_set():
-        raise ToolError("Not run: the agent is exiting.")
-    if isinstance(agent, Teammate) and agent.request and name not in WITHOUT_A_PLAN:
-        raise ToolError(f"Refused until the lead approves your plan ({agent.request.id}).")
+def as_in_main_folder(path: Path, root: Path) -> Path:
+    """A worktree's file as the main folder names it, so that a rule about src/ holds for both."""
+    inside = path.is_relative_to(root / ".worktrees")
+    return root.joinpath(*path.relative_to(root).parts[2:]) if inside else path
 
 
-def check_shutdown(agent: Agent) -> None:
-    if EXITING.is_set() or (isinstance(agent, Teammate) and agent.shutdown):
-        raise LimitReached("It was asked to shut down.")
+def worktree_facts(agent: Agent, name: str) -> Json:
+    """What git has on record for a worktree: HEAD, and `branch` and `locked` if they apply."""
+    path = worktree_path(agent, name)
+    for entry in git_knows(agent.session.root, "worktree", "list", "--porcelain").split("\n\n"):
+        lines = (line.partition(" ") for line in entry.split("\n"))
+        facts = {key: value for key, _, value in lines}
+        if facts.get("worktree") == str(path):
+            return facts
+    raise ToolError(f"There is no worktree named {name}.")
 
 
-@tool
-def request_plan(agent: Agent, teammate: str, task: str) -> str:
-    """Give a teammate work that it may start only after you approve its plan."""
-    mate = find_teammate(agent, teammate)
-    with PROTOCOL_LOCK:
-        post(agent, teammate, letter := f"{task}\n{ask_for_plan(mate)}")
-    return f"Sent to {teammate}: {letter}"
-
-
-@tool
-def submit_plan(agent: Agent, request_id: str, plan: str) -> str:
-    """Answer the lead's request for a plan. Then end your turn: the review will wake you."""
-    with PROTOCOL_LOCK:
-        mate = match_response(agent, request_id, "plan")
-        mate.request = ProtocolState("review", "lead", request_id)
-    post(agent, "lead", f"My plan, for review_plan {request_id}:\n{plan}")
-    return "Submitted. End your turn and wait for the review."
-
-
-@tool
-def review_plan(agent: Agent, request_id: str, approve: bool, feedback: str = "") -> str:
-    """Approve a teammate's plan, or reject it with feedback."""
-    with PROTOCOL_LOCK:
-        mate = match_response(agent, request_id, "review")
-        if approve:
-            mate.request, letter = None, f"Your plan is approved. {feedback}"
-        else:
-            letter = f"Your plan is rejected. {feedback}\n{ask_for_plan(mate)}"
-        post(agent, mate.name, letter)
-    return f"Sent to {mate.name}: {letter}"
-
-
-@tool
-def request_shutdown(agent: Agent, teammate: str) -> str:
-    """End a teammate after its current step. Its tasks are released."""
-    mate = find_teammate(agent, teammate)
-    mate.shutdown = mate.shutdown or ProtocolState("shutdown", mate.name)
-    return f"Asked {teammate} to shut down: {mate.shutdown.id}"
+def unsaved_work(agent: Agent, name: str, facts: Json) -> str:
+    """What removing a worktree would lose. git's own check overlooks unmerged commits."""
+    path = worktree_path(agent, name)
+    if path.exists() and git(path, "status", "--porcelain", "--untracked-files=normal"):
+        return "has uncommitted changes"
+    tips = [facts["HEAD"], f"wt/{name}"]
+    if git(agent.session.root, "rev-list", "--ignore-missing", *tips, "^HEAD", "--"):
+        return "has unmerged commits"
+    return "is kept for review" if "locked" in facts else ""
 
 
 # ── Teammates ─────────────────────────────────────────────────────────────────────────────────────
@@ -1950,6 +2049,8 @@ POLL_SECONDS = 0.05  # other processes write mail and tasks too, so waiting mean
 
 @dataclass
 class Teammate(Agent):
+    """An agent that runs the same loop on a thread of its own, and lasts beyond one turn."""
+
     request: ProtocolState | None = None  # while one is open, the gate is closed
     shutdown: ProtocolState | None = None
     working: bool = True
@@ -1957,61 +2058,47 @@ class Teammate(Agent):
     thread: threading.Thread = field(init=False)
 
 
-def teammates(agent: Agent) -> list[Teammate]:
-    return list(agent.session.team.values())
+@tool(harmless=True, lead_only=True)
+def spawn_teammate(
+    agent: Agent,
+    name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")],
+    prompt: str,
+    require_plan: bool = True,
+) -> str:
+    """Start a teammate that works beside you, claims tasks by itself and reports by mail."""
+    team = agent.session.team
+    if name.lower() in ["lead", *map(str.lower, list(team))] or len(team) >= MAX_TEAMMATES:
+        raise ToolError(f"That name is taken, or the team is at its limit of {MAX_TEAMMATES}.")
+    mate = _new_teammate(agent, name)
+    request = ask_for_plan(mate) if require_plan else ""
+    _assign(mate, f"{prompt}\n\n{request}".strip() or "Wait for work.")
+    mate.thread = threading.Thread(target=run_teammate, args=[mate], daemon=True)
+    team[name] = mate
+    mate.thread.start()
+    return f"Started {name}. Its mail will wake you, so end your turn rather than wait."
 
 
-def find_teammate(agent: Agent, name: str) -> Teammate:
-    if not (mate := agent.session.team.get(name)):
-        raise ToolError(f"No teammate is named {name!r}. The team: {list(agent.session.team)}.")
+def _new_teammate(lead: Agent, name: str) -> Teammate:
+    """Make a teammate, with the lead's tools less those for leading."""
+    session = lead.session
+    tools = [each for each in lead.tools if each["name"] not in LEAD_ONLY]
+    tools += [each for each in TOOLS if each["name"] == "submit_plan"]
+    role = f"You are {name}, on a team. When you end a turn, your words go to the lead."
+    mate = Teammate(name, session, session.root, tools, profile=Profile(role, f"    [{name}] "))
+    log = f"teammates/{session.id}-{name}-{secrets.token_hex(2)}.jsonl"
+    mate.transcript = Transcript(session, log)  # never resumed, but it keeps what it was told
+    mate.system = system_prompt(mate)
     return mate
 
 
-def has_news(agent: Agent) -> bool:
-    return MessageBus(agent.session, agent.name).has_mail()
-
-
-def startable(mate: Teammate) -> list[str]:
-    """The tasks that this teammate could claim now."""
-    with PROTOCOL_LOCK:  # mail comes first, and that includes the letter that opened the gate
-        free = not (mate.request or has_news(mate))
-    free = free and decide(mate, "claim_task", {}) == "allow"
-    tasks = load_tasks(mate)[0] if free and not mate.claims else {}
-    found = []
-    for item in tasks.values():
-        if can_start(item, tasks) and (item.owner or mate.name) == mate.name:
-            with suppress(ToolError):
-                check_can_enter(mate, item)
-                found.append(item.id)
-    return [task_id for task_id in found if task_id not in mate.tried]
-
-
-def claim_next(mate: Teammate) -> bool:
-    for task_id in startable(mate):
-        mate.working = True  # before the task goes, or the lead could see neither and exit
-        with suppress(ToolError):  # someone else was quicker
-            claimed = claim_task(mate, task_id)
-            mate.requests.append(f"{claimed}\nDo it, then use complete_task.")
-            mate.add("user", mate.requests[-1])
-            mate.tried.add(task_id)
-            return True
-    return False
-
-
-def wait_for_work(mate: Teammate) -> None:
-    """Idle, at no cost in tokens. The board is read when it has changed, and once a second."""
-    board, seen = mate.session.root / ".tasks", None
-    while not has_news(mate):
-        check_shutdown(mate)
-        stamp = (board.exists() and board.stat().st_mtime_ns, int(time.monotonic()))
-        if stamp != seen and claim_next(mate):
-            return
-        mate.working, seen = False, stamp
-        EXITING.wait(POLL_SECONDS)
-    mate.working = True
+def _assign(mate: Teammate, work: str) -> None:
+    """Give a teammate work, in words that outlast a summary."""
+    mate.add("user", work)
+    _keep_request(mate, work)
 
 
 def run_teammate(mate: Teammate) -> None:
+    """A teammate's life: work, report to the lead, wait for more."""
     try:
         while True:
             answer = agent_loop(mate)
@@ -2031,7 +2118,50 @@ def run_teammate(mate: Teammate) -> None:
         del mate.session.team[mate.name]
 
 
+def wait_for_work(mate: Teammate) -> None:
+    """Idle, at no cost in tokens. The board is read when it has changed, and once a second."""
+    board = mate.session.root / ".tasks"
+    seen = None
+    while not has_news(mate):
+        check_shutdown(mate)
+        stamp = (board.exists() and board.stat().st_mtime_ns, int(time.monotonic()))
+        if stamp != seen and claim_next(mate):
+            return
+        seen = stamp
+        mate.working = False
+        EXITING.wait(POLL_SECONDS)
+    mate.working = True
+
+
+def claim_next(mate: Teammate) -> bool:
+    """Take the first task that this teammate can get, and say whether there was one."""
+    for task_id in startable(mate):
+        mate.working = True  # before the task goes, or the lead could see neither and exit
+        with suppress(ToolError):  # someone else was quicker
+            _assign(mate, f"{claim_task(mate, task_id)}\nDo it, then use complete_task.")
+            mate.tried.add(task_id)
+            return True
+    return False
+
+
+def startable(mate: Teammate) -> list[str]:
+    """The tasks that this teammate could claim now."""
+    with PROTOCOL_LOCK:  # mail comes first, and that includes the message that opened the gate
+        busy = mate.request or has_news(mate) or mate.claims
+    if busy or decide(mate, "claim_task", {}) != "allow":
+        return []
+    tasks, _ = load_tasks(mate)
+    found = []
+    for item in tasks.values():
+        if can_start(item, tasks) and (item.owner or mate.name) == mate.name:
+            with suppress(ToolError):
+                check_can_enter(mate, item)
+                found.append(item.id)
+    return [task_id for task_id in found if task_id not in mate.tried]
+
+
 def release_claims(mate: Teammate) -> list[str]:
+    """Put back the tasks of a teammate that is ending, and return their ids."""
     held = sorted(mate.claims)
     for task_id in held:
         with suppress(ToolError, AgentError, OSError):
@@ -2041,7 +2171,7 @@ def release_claims(mate: Teammate) -> list[str]:
 
 
 def end_team(session: Session) -> None:
-    """A thread in a model call cannot be stopped. It is left behind, and runs no more tools."""
+    """End the teammates. One in a model call cannot be stopped, but will run no more tools."""
     EXITING.set()
     deadline = time.monotonic() + 3
     for mate in list(session.team.values()):
@@ -2049,37 +2179,50 @@ def end_team(session: Session) -> None:
         release_claims(mate)
 
 
-@tool
-def spawn_teammate(
-    agent: Agent,
-    name: Annotated[str, Field(pattern=r"^[A-Za-z][A-Za-z0-9_-]{0,31}$")],
-    prompt: str,
-    require_plan: bool = True,
-) -> str:
-    """Start a teammate that works beside you, claims tasks by itself and reports by mail."""
-    team = agent.session.team
-    if name.lower() in ["lead", *map(str.lower, list(team))] or len(team) >= MAX_TEAMMATES:
-        raise ToolError(f"That name is taken, or the team is at its limit of {MAX_TEAMMATES}.")
-    tools = [each for each in agent.tools if each["name"] not in LEAD_ONLY]
-    tools += [each for each in TOOLS if each["name"] == "submit_plan"]
-    mate = Teammate(name, agent.session, agent.session.root, tools, indent=f"    [{name}] ")
-    mate.role = f"You are {name}, on a team. When you end a turn, your words go to the lead."
-    log = f"teammates/{agent.session.id}-{name}-{secrets.token_hex(2)}.jsonl"
-    mate.transcript = Transcript(agent.session, log)  # never resumed, but it keeps what it was told
-    mate.system = system_prompt(mate)
-    request = ask_for_plan(mate) if require_plan else ""
-    mate.requests.append(f"{prompt}\n\n{request}".strip() or "Wait for work.")
-    mate.add("user", mate.requests[0])
-    mate.thread = threading.Thread(target=run_teammate, args=[mate], daemon=True)
-    team[name] = mate
-    mate.thread.start()
-    return f"Started {name}. Its mail will wake you, so end your turn rather than wait."
+def teammates(agent: Agent) -> list[Teammate]:
+    """The team as it is now. It is a copy, as other threads come and go."""
+    return list(agent.session.team.values())
+
+
+def find_teammate(agent: Agent, name: str) -> Teammate:
+    """The teammate with this name, or an error that lists the team."""
+    mate = agent.session.team.get(name)
+    if not mate:
+        raise ToolError(f"No teammate is named {name!r}. The team: {list(agent.session.team)}.")
+    return mate
+
+
+def _as_teammate(agent: Agent) -> Teammate | None:
+    """The agent if it is a teammate, and None for the lead and its subagents."""
+    return agent if isinstance(agent, Teammate) else None
+
+
+def wait_for_news(agent: Agent) -> bool:
+    """Wait until there is news for the model (True), or until no more can come (False)."""
+    while others_working(agent) and not has_news(agent):
+        answer_questions(agent)
+        time.sleep(POLL_SECONDS)
+    return has_news(agent)
+
+
+def has_news(agent: Agent) -> bool:
+    """Whether something has come that should wake an idle agent."""
+    return MessageBus(agent.session, agent.name).has_mail()
+
+
+def others_working(agent: Agent) -> bool:
+    """Whether news may still come for this agent."""
+    team = teammates(agent) if agent.is_lead else []
+    if any(mate.working or mate.shutdown for mate in team):
+        return True
+    # The flag is read again after the work, as a teammate sets its flag and then takes the work.
+    return any(has_news(mate) or startable(mate) or mate.working for mate in team)
 
 
 def relay_question(mate: Teammate, question: str) -> str:
-    """The terminal belongs to the lead's thread, which asks one question at a time."""
+    """Have the lead's thread ask the user, as the terminal belongs to it."""
     answer = SimpleQueue[str]()
-    mate.session.questions.append((f"{mate.name} asks:\n{question}", answer))
+    mate.session.gate.questions.append((f"{mate.name} asks:\n{question}", answer))
     while not EXITING.is_set():
         with suppress(Empty):
             return answer.get(timeout=POLL_SECONDS)
@@ -2087,135 +2230,254 @@ def relay_question(mate: Teammate, question: str) -> str:
 
 
 def answer_questions(agent: Agent) -> None:
-    while not isinstance(agent, Teammate) and agent.session.questions:
-        question, answer = agent.session.questions.popleft()
+    """On the lead's thread, put the teammates' questions to the user, one at a time."""
+    questions = agent.session.gate.questions
+    while questions and not _as_teammate(agent):
+        question, answer = questions.popleft()
         try:
             answer.put(ask_user(agent, question))
         except KeyboardInterrupt:
             answer.put("no")
 
 
-def others_working(agent: Agent) -> bool:
-    """Work is looked for before the flags are read, as a teammate sets its flag and then takes."""
-    team = teammates(agent) if agent.name == "lead" else []
-    if any(mate.working or mate.shutdown for mate in team):
-        return True
-    return any(has_news(mate) or startable(mate) or mate.working for mate in team)
+# ── Mail ──────────────────────────────────────────────────────────────────────────────────────────
+
+MAX_LETTER_CHARS = 20_000
 
 
-def wait_for_news(agent: Agent) -> bool:
-    """True when there is news for the model. False when no more can come."""
-    while others_working(agent) and not has_news(agent):
-        answer_questions(agent)
-        time.sleep(POLL_SECONDS)
-    return has_news(agent)
+class MessageBus:
+    """One agent's inbox, a JSONL file. Each line names its team, as two may share a folder."""
+
+    def __init__(self, session: Session, name: str) -> None:
+        self.session = session
+        self.path = session.root / ".agent" / "inbox" / f"{name}.jsonl"
+
+    def send(self, sender: str, content: str) -> None:
+        with folder_lock(self.session, ".agent/inbox"):
+            append_line(self.path, {"from": sender, "team": self.session.id, "content": content})
+
+    def lines(self) -> list[str]:
+        text = self.path.read_text("utf-8-sig", "replace") if self.path.exists() else ""
+        return [line for line in text.split("\n") if line.strip()]
+
+    def open(self, line: str) -> str:
+        """A message as the model reads it, or nothing if it is another team's."""
+        try:
+            mail = json.loads(line)
+            text = f'<mail from="{mail["from"]}">\n{mail["content"]}\n</mail>'
+        except (ValueError, KeyError, TypeError):
+            return f"<mail>\n[A damaged letter: {one_line(line, 500)}]\n</mail>"
+        return text if mail.get("team", self.session.id) == self.session.id else ""
+
+    def has_mail(self) -> bool:
+        return any(map(self.open, self.lines()))
+
+    def deliver(self, agent: Agent) -> None:
+        """Into the history first, and only then out of the inbox, so that a crash loses none."""
+        if not self.has_mail():
+            return
+        with folder_lock(self.session, ".agent/inbox"):
+            text = left = ""
+            for line in self.lines():
+                mail = self.open(line)
+                if mail and len(text) < MAX_LETTER_CHARS:
+                    text += f"{mail}\n"
+                else:
+                    left += f"{line}\n"
+            agent.add("user", text)
+            write_atomic(self.path, left)
 
 
-# ── The model ────────────────────────────────────────────────────────────────────────────────────
-
-DEFAULT_MODEL = "claude-sonnet-5-6"
-MAX_TOKENS = 16_000
-USABLE_STOPS = ("end_turn", "stop_sequence", "tool_use", "max_tokens", "pause_turn")
-ROLE = "You are a coding agent. Use your tools to do the task, check the result, then report."
-CURES = {
-    401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
-    404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
-}
+@tool(harmless=True, not_for_children=True, without_a_plan=True)
+def send_message(agent: Agent, to: str, content: Annotated[str, Field(pattern=r"\S")]) -> str:
+    """Send mail to `lead` or a teammate. Answers wake you, so end your turn rather than wait."""
+    post(agent, to if to == "lead" else find_teammate(agent, to).name, content)
+    return f"Sent to {to}."
 
 
-def endpoint() -> Json:
-    key, url = setting(*KEY_NAMES), setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
-    if not key or not key.isascii():
-        raise AgentError(
-            "No usable API key. To watch a scripted model instead, run `make demo`.\n"
-            f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
-        )
-    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
-        raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
-    return {"api_key": key, "base_url": url}
+def post(sender: Agent, to: str, content: str) -> None:
+    """Put a message in an inbox, and show it."""
+    MessageBus(sender.session, to).send(sender.name, spill(sender, content, MAX_LETTER_CHARS))
+    sender.show(f"to {to}: {one_line(content)}")
 
 
-def explain(error: anthropic.APIError) -> str:
-    if not isinstance(error, anthropic.APIStatusError):
-        return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
-    cause, cure = clip(error.api_message or error.message, 500), CURES.get(error.status_code, "")
-    return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
-
-
-def call_model(agent: Agent) -> Json:
-    """The model remembers nothing, so every request carries the whole history."""
-    request: Json = {"system": agent.system, "tools": agent.tools, "messages": agent.messages}
-    reply = send(agent, request | {"cache_control": {"type": "ephemeral"}})
-    agent.counted = (prompt_tokens(reply), len(agent.messages))
-    return reply
-
-
-def send(agent: Agent, request: Json) -> Json:
-    client, model = agent.session.client, agent.session.model
-    try:
-        answer = client.messages.create(model=model, max_tokens=MAX_TOKENS, **request)
-    except anthropic.APIError as error:
-        raise AgentError(explain(error)) from error
-    reply: Json = answer.to_dict() if hasattr(answer, "to_dict") else {}
-    if "content" not in reply:
-        raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
-    if (ending := reply.get("stop_reason")) not in USABLE_STOPS:
-        raise AgentError(f"The model stopped ({ending}), so nothing was run.")
-    if ending == "max_tokens":
-        show("The reply was cut off at the length limit.")
-    return reply
-
-
-def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
-    blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
-    blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
-    # A round trip through UTF-8 turns what cannot be sent into question marks.
-    blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
-    return [{"role": role, "content": blocks}] if blocks else []
-
-
-def blocks_of(entry: Json, kind: str) -> list[Json]:
-    return [block for block in entry["content"] if block["type"] == kind]
-
-
-def text_of(entry: Json) -> str:
-    return "\n".join(block["text"] for block in blocks_of(entry, "text"))
-
-
-# ── The loop ─────────────────────────────────────────────────────────────────────────────────────
-
-CUT_OFF = "Your reply was cut off at the length limit, so this call did not run. Use smaller steps."
-
-
-def deliver_news(agent: Agent) -> None:
-    """News is appended. A change to anything earlier would void the model's thinking blocks."""
-    answer_questions(agent)
+def deliver_mail(agent: Agent) -> None:
+    """Move the agent's mail into its history."""
     MessageBus(agent.session, agent.name).deliver(agent)
-    news = [todo_reminder(agent)]
-    agent.add("user", "\n\n".join(filter(None, news)))
 
 
-def agent_loop(agent: Agent) -> str:
-    """Ask the model, run the tools that it calls, and go round until it answers in words."""
-    while True:
-        check_limits(agent)
-        deliver_news(agent)
-        prepare_context(agent)
-        reply = call_model(agent)
-        agent.add("assistant", reply["content"])
-        calls = blocks_of(reply, "tool_use")
-        if calls and reply["stop_reason"] == "max_tokens":
-            agent.add("user", [tool_result(call, CUT_OFF, failed=True) for call in calls])
-        elif calls:
-            agent.add("user", [run_tool(agent, call) for call in calls])  # the write-back
-        elif objection := stop_hooks(agent, text_of(reply)):
-            agent.add("user", objection)
+# ── The team's protocol ───────────────────────────────────────────────────────────────────────────
+
+PROTOCOL_LOCK = threading.Lock()
+
+
+@dataclass
+class ProtocolState:
+    """An open request. A plan goes to the teammate, and comes back as a review for the lead."""
+
+    type: Literal["plan", "review", "shutdown"]
+    answerer: str
+    id: str = field(default_factory=lambda: f"req_{secrets.token_hex(4)}")
+
+
+@tool(harmless=True, lead_only=True)
+def request_plan(agent: Agent, teammate: str, task: str) -> str:
+    """Give a teammate work that it may start only after you approve its plan."""
+    mate = find_teammate(agent, teammate)
+    with PROTOCOL_LOCK:
+        text = f"{task}\n{ask_for_plan(mate)}"
+        post(agent, teammate, text)
+    return f"Sent to {teammate}: {text}"
+
+
+@tool(harmless=True, without_a_plan=True)
+def submit_plan(agent: Agent, request_id: str, plan: str) -> str:
+    """Answer the lead's request for a plan. Then end your turn: the review will wake you."""
+    with PROTOCOL_LOCK:
+        mate = match_response(agent, request_id, "plan")
+        mate.request = ProtocolState("review", "lead", request_id)
+    post(agent, "lead", f"My plan, for review_plan {request_id}:\n{plan}")
+    return "Submitted. End your turn and wait for the review."
+
+
+@tool(harmless=True, lead_only=True)
+def review_plan(agent: Agent, request_id: str, approve: bool, feedback: str = "") -> str:
+    """Approve a teammate's plan, or reject it with feedback."""
+    with PROTOCOL_LOCK:
+        mate = match_response(agent, request_id, "review")
+        if approve:
+            mate.request = None
+            text = f"Your plan is approved. {feedback}"
         else:
-            return text_of(reply)
+            text = f"Your plan is rejected. {feedback}\n{ask_for_plan(mate)}"
+        post(agent, mate.name, text)
+    return f"Sent to {mate.name}: {text}"
 
 
-# ── The command line ─────────────────────────────────────────────────────────────────────────────
+@tool(harmless=True, lead_only=True)
+def request_shutdown(agent: Agent, teammate: str) -> str:
+    """End a teammate after its current step. Its tasks are released."""
+    mate = find_teammate(agent, teammate)
+    mate.shutdown = mate.shutdown or ProtocolState("shutdown", mate.name)
+    return f"Asked {teammate} to shut down: {mate.shutdown.id}"
+
+
+def ask_for_plan(mate: Teammate) -> str:
+    """Close the gate. The new request replaces any older one, so a late approval opens nothing."""
+    request = ProtocolState("plan", mate.name)
+    mate.request = request
+    return f"Until the lead approves a plan you can only read and talk. submit_plan: {request.id}"
+
+
+def match_response(agent: Agent, request_id: str, type: str) -> Teammate:
+    """Whose request this answers. It must be open, of this type, and waiting for this agent."""
+    for mate in teammates(agent):
+        if mate.request and astuple(mate.request) == (type, agent.name, request_id):
+            return mate
+    raise ToolError(f"{request_id} is not an open {type} request for you. Check your latest mail.")
+
+
+def check_teammate(agent: Agent, name: str) -> None:
+    """Refuse a tool to a teammate that owes a plan, and to a thread that the exit left behind."""
+    if EXITING.is_set():
+        raise ToolError("Not run: the agent is exiting.")
+    mate = _as_teammate(agent)
+    if mate and mate.request and name not in WITHOUT_A_PLAN:
+        raise ToolError(f"Refused until the lead approves your plan ({mate.request.id}).")
+
+
+def check_shutdown(agent: Agent) -> None:
+    """Raise LimitReached if the process is exiting, or this teammate was asked to."""
+    mate = _as_teammate(agent)
+    if EXITING.is_set() or (mate and mate.shutdown):
+        raise LimitReached("It was asked to shut down.")
+
+
+# ── The command line ──────────────────────────────────────────────────────────────────────────────
+
+
+def main(argv: list[str] | None = None) -> int:
+    """Run one task or a conversation, clean up, and return the exit status."""
+    options = parse_arguments(argv)
+    try:
+        with ExitStack() as cleanup:
+            lead = start_lead(start_session(options, cleanup), options)
+            if options.task:
+                print(printable(run_task(lead, options.task)))
+            else:
+                converse(lead)
+    except (AgentError, OSError) as error:
+        show(f"Error: {error}")
+        return 1
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
+    """Read the command line, or exit with status 2."""
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
+    parser.add_argument("--permission-mode", choices=MODES, help="what may run without a question")
+    again = parser.add_mutually_exclusive_group()
+    again.add_argument("-r", "--resume", metavar="ID", help="go on with a saved conversation")
+    again.add_argument("-c", "--continue", dest="last", action="store_true", help="or the latest")
+    options = parser.parse_args(argv)
+    if options.task is not None and not options.task.strip():
+        parser.error("the task is empty")
+    return options
+
+
+def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
+    """Set up what the agents share. Whatever must be ended is left with `cleanup`."""
+    client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
+    session = Session(Path.cwd().resolve(), cleanup, client)
+    load_permissions(session, options.permission_mode)
+    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
+    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
+    if "." in setting("AGENT_COMPACT_TOKENS"):  # 80.000 is eighty thousand to much of the world
+        raise AgentError("AGENT_COMPACT_TOKENS must be a whole number, such as 80000.")
+    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
+    EXITING.clear()
+    cleanup.callback(end_team, session)
+    return session
+
+
+def start_lead(session: Session, options: argparse.Namespace) -> Agent:
+    """Make the agent that the user talks to."""
+    tools = [each for each in TOOLS if each["name"] != "submit_plan"]
+    lead = Agent("lead", session, session.root, tools)
+    lead.system = system_prompt(lead)
+    lead.transcript = Transcript(session)
+    if options.last or options.resume is not None:
+        resume(lead, options.resume)
+        resume_claims(lead)
+    show(f"Conversation {session.id}")
+    start_hooks(lead, "resume" if lead.messages else "startup")
+    return lead
+
+
+def converse(lead: Agent) -> None:
+    """Take a turn for each prompt, until the input ends."""
+    for prompt in read_prompts(lead):
+        try:
+            print(printable(take_turn(lead, prompt)), flush=True)
+        except PromptBlocked as error:
+            show(str(error))
+
+
+def read_prompts(lead: Agent) -> Iterator[str]:
+    """The one wait between turns. It gives a typed line, or "" when there is only news."""
+    source = Keyboard() if sys.stdin.isatty() else Pipe()
+    questions = lead.session.gate.questions
+    with suppress(EOFError):
+        while True:
+            line = source.read(lambda: has_news(lead) or bool(questions)).strip()
+            answer_questions(lead)
+            if line or has_news(lead):
+                yield line
+    while isinstance(source, Pipe) and wait_for_news(lead):
+        yield ""
 
 
 class Keyboard:
@@ -2228,29 +2490,36 @@ class Keyboard:
             self.prompt = PromptSession[str]()
         self.draft: Any = ""
 
-    async def watch(self, wake: Callable[[], bool]) -> None:
-        text, quiet_from = self.prompt.default_buffer.text, 0.0
-        while time.monotonic() < quiet_from or not wake():
-            await asyncio.sleep(POLL_SECONDS)
-            if text != (text := self.prompt.default_buffer.text):
-                quiet_from = time.monotonic() + 2  # or the next keys could answer a question
-        if not (app := self.prompt.app).is_done:
-            self.draft, app.erase_when_done = app.current_buffer.document, True
-            app.exit(result="")
-
     def read(self, wake: Callable[[], bool]) -> str:
+        """A typed line, or "" as soon as `wake` is true."""
         from prompt_toolkit.patch_stdout import patch_stdout
 
         def start() -> None:
+            self.draft = ""
             self.prompt.app.create_background_task(self.watch(wake))
 
-        draft, self.draft, self.prompt.app.erase_when_done = self.draft, "", False
+        self.prompt.app.erase_when_done = False
         with patch_stdout(raw=True):  # other threads print above the line, not through it
-            return self.prompt.prompt([("ansicyan", "> ")], default=draft, pre_run=start)
+            return self.prompt.prompt([("ansicyan", "> ")], default=self.draft, pre_run=start)
+
+    async def watch(self, wake: Callable[[], bool]) -> None:
+        """End the prompt when there is news, but never while the user is typing."""
+        app = self.prompt.app
+        seen = app.current_buffer.text
+        quiet_from = 0.0
+        while time.monotonic() < quiet_from or not wake():
+            await asyncio.sleep(POLL_SECONDS)
+            if app.current_buffer.text != seen:
+                seen = app.current_buffer.text
+                quiet_from = time.monotonic() + 2  # or the next keys could answer a question
+        if not app.is_done:
+            self.draft = app.current_buffer.document
+            app.erase_when_done = True
+            app.exit(result="")
 
 
 class Pipe:
-    """The same, when stdin is not a terminal."""
+    """Lines from a stdin that is not a terminal, with a wait that news can interrupt."""
 
     def __init__(self) -> None:
         self.lines: deque[str] = deque()
@@ -2267,99 +2536,311 @@ class Pipe:
         return self.lines.popleft()
 
 
-def read_prompts(lead: Agent) -> Iterator[str]:
-    """The one wait between turns. It gives a typed line, or "" when there is only news."""
-    source = Keyboard() if sys.stdin.isatty() else Pipe()
-    with suppress(EOFError):
-        while True:
-            line = source.read(lambda: has_news(lead) or bool(lead.session.questions)).strip()
-            answer_questions(lead)
-            if line or has_news(lead):
-                yield line
-    while isinstance(source, Pipe) and wait_for_news(lead):
-        yield ""
+# ── Running commands ──────────────────────────────────────────────────────────────────────────────
+
+MAX_OUTPUT_BYTES = 20_000_000
+EXITING = threading.Event()  # a signal reaches only the main thread; this tells the others
+Process = subprocess.Popen[bytes]
 
 
-def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
-    parser.add_argument("--permission-mode", choices=MODES, help="what may run without a question")
-    again = parser.add_mutually_exclusive_group()
-    again.add_argument("-r", "--resume", metavar="ID", help="go on with a saved conversation")
-    again.add_argument("-c", "--continue", dest="last", action="store_true", help="or the latest")
-    options = parser.parse_args(argv)
-    if options.task is not None and not options.task.strip():
-        parser.error("the task is empty")
-    return options
+def run_bash(command: str, folder: Path, timeout: float) -> str:
+    """Run a command to its end, and return all that it printed, with its status if it failed."""
+    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
+    with tempfile.TemporaryFile() as out:
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
+            limit = wait_for(shell, timeout, out)
+        text = read_output(out)
+        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
+    if limit:
+        raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
+    return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
 
 
-def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
-    client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
-    session = Session(Path.cwd().resolve(), cleanup, client)
-    load_permissions(session, options.permission_mode)
-    session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
-    session.skills = SkillLoader([session.root / name for name in SKILL_FOLDERS])
-    if "." in setting("AGENT_COMPACT_TOKENS"):  # 80.000 is eighty thousand to much of the world
-        raise AgentError("AGENT_COMPACT_TOKENS must be a whole number, such as 80000.")
-    session.token_limit = int(number_setting("AGENT_COMPACT_TOKENS", 50_000))
-    EXITING.clear()
-    cleanup.callback(end_team, session)
-    return session
+def git(folder: Path, *arguments: str) -> str:
+    """Run git, and return what it prints. It runs the repository's hooks, so it gets no key."""
+    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
+        command = shlex.join(["git", *arguments])
+        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=err) as shell:
+            limit = wait_for(shell, 600, out, err)
+        if limit or shell.returncode:
+            raise ToolError(f"`{command}` failed: {limit or read_output(err).strip()}")
+        return read_output(out).strip()
 
 
-def start_lead(session: Session, options: argparse.Namespace) -> Agent:
-    tools = [each for each in TOOLS if each["name"] != "submit_plan"]
-    lead = Agent("lead", session, session.root, tools)
-    lead.system = system_prompt(lead)
-    lead.transcript = Transcript(session)
-    if options.last or options.resume is not None:
-        resume(lead, options.resume)
-        resume_claims(lead)
-    show(f"Conversation {session.id}")
-    start_hooks(lead, "resume" if lead.messages else "startup")
-    return lead
+def git_knows(folder: Path, *arguments: str) -> str:
+    """Ask git a question, and return nothing where it answers with a failure."""
+    with suppress(ToolError):
+        return git(folder, *arguments)
+    return ""
 
 
-def take_turn(agent: Agent, prompt: str) -> str:
-    agent.objections = 0
-    if not prompt:  # woken by news, which the loop delivers
-        return agent_loop(agent)
-    agent.add("user", prompt + prompt_hooks(agent, prompt))
-    agent.requests.append(prompt)
-    record(agent, "request", requests=[prompt])
-    return agent_loop(agent)
+@contextmanager
+def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
+    """A shell without our key. It and all that it starts end with the block, however that ends."""
+    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
+    words = ["bash", "-c", command]
+    with ExitStack() as cleanup:
+        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
+            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+            cleanup.callback(end_group, shell)
+        yield shell
 
 
-def run_task(lead: Agent, prompt: str) -> str:
-    answer = take_turn(lead, prompt)
-    while wait_for_news(lead):
-        answer = take_turn(lead, "")
-    return answer
+def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
+    """Wait until the shell exits, or name the limit that it broke."""
+    started = time.monotonic()
+    while process.returncode is None:
+        if EXITING.is_set():
+            return "was ended because the agent is exiting"
+        elapsed = time.monotonic() - started
+        if elapsed > timeout:
+            return f"timed out after {timeout:g} s"
+        time.sleep(min(elapsed / 10, 0.02))  # most commands end in milliseconds
+        process.poll()
+        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
+            return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
+    return ""
 
 
-def converse(lead: Agent) -> None:
-    for prompt in read_prompts(lead):
-        try:
-            print(printable(take_turn(lead, prompt)), flush=True)
-        except PromptBlocked as error:
-            show(str(error))
+def read_output(file: IO[bytes]) -> str:
+    """What a process wrote to a file, as text."""
+    file.seek(0)
+    return file.read(MAX_OUTPUT_BYTES).decode(errors="replace")
 
 
-def main(argv: list[str] | None = None) -> int:
-    options = parse_arguments(argv)
+def end_group(process: Process) -> None:
+    """Kill a shell, and everything that it has started."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
+
+
+@contextmanager
+def signals_held() -> Iterator[None]:
+    """Make Ctrl-C and SIGTERM wait for the end of a block. Otherwise they can raise at any line."""
+    with ExitStack() as later, ExitStack() as restore:
+        with suppress(ValueError):  # not the main thread, which alone gets signals
+            for signum in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+                usual = signal.signal(signum, lambda n, _: later.callback(signal.raise_signal, n))
+                restore.callback(signal.signal, signum, usual)
+        yield
+
+
+# ── Reading and writing files ─────────────────────────────────────────────────────────────────────
+
+MAX_FILE_BYTES = 10_000_000  # to edit or search; read_file pages through any size
+
+
+def require_text(path: Path) -> None:
+    """Refuse what is not a text file, and say what to do instead."""
+    if not path.is_file():
+        problem = "is a folder or a device" if path.exists() else "does not exist"
+        raise ToolError(f"{path} {problem}. Use glob to find files.")
+    with path.open("rb") as file:
+        if b"\0" in file.read(8192):
+            raise ToolError(f"{path} is binary, or UTF-16 text. Inspect it with bash.")
+
+
+def read_exact(path: Path) -> str:
+    """A file as text that encodes back to the very same bytes, whatever they were."""
+    require_text(path)
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ToolError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes. Use bash.")
+    return path.read_bytes().decode(errors="surrogateescape")
+
+
+def write_atomic(path: Path, text: str) -> None:
+    """Write beside the file, then swap: a crash or a full disk leaves the old one whole."""
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        raise PermissionError(f"{path} is a folder or is read-only.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
-        with ExitStack() as cleanup:
-            lead = start_lead(start_session(options, cleanup), options)
-            if options.task:
-                print(printable(run_task(lead, options.task)))
-            else:
-                converse(lead)
-    except (AgentError, OSError) as error:
-        show(f"Error: {error}")
-        return 1
-    except KeyboardInterrupt:
-        return 130
-    return 0
+        draft.write_bytes(text.encode(errors="surrogateescape"))
+        if path.exists():
+            shutil.copymode(path, draft)
+        draft.replace(path)
+    except OSError as error:
+        raise OSError(f"Cannot save {path}: {error.strerror}.") from error
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def read_document(path: Path) -> str:
+    """The text of a file that a person wrote for the model, or a ValueError that says why not."""
+    if not path.is_file() or path.stat().st_size > MAX_FILE_BYTES:
+        raise ValueError(f"it is not a file of at most {MAX_FILE_BYTES:,} bytes")
+    try:
+        return path.read_text("utf-8-sig").strip()
+    except UnicodeError as error:
+        raise ValueError("it is not UTF-8. Save it again as UTF-8") from error
+
+
+def find_files(folder: Path, pattern: str) -> list[Path]:
+    """The files that match a glob in any letter case, as they would on a Mac."""
+    any_case = re.sub("[a-z]", lambda found: f"[{found[0]}{found[0].upper()}]", pattern.lower())
+    return sorted(folder.glob(any_case))
+
+
+def state_folder(root: Path, name: str) -> Path:
+    """A folder for our own files: made on first use, for its owner alone, and ignored by git."""
+    top = root / Path(name).parts[0]
+    if not (top / ".gitignore").exists():
+        top.mkdir(mode=0o700, exist_ok=True)
+        write_atomic(top / ".gitignore", "*\n")
+    (root / name).mkdir(exist_ok=True)
+    return root / name
+
+
+def folder_lock(session: Session, folder: str) -> FileLock:
+    """A lock to hold from reading a file to writing it, against other threads and processes."""
+    return FileLock(state_folder(session.root, folder) / ".lock", poll_interval=0.005)
+
+
+# ── Settings and the screen ───────────────────────────────────────────────────────────────────────
+
+# No search for this file: a project that you cloned could send your key to its own server.
+ENV_FILE = Path(__file__).resolve().parent.parent / ".env"
+KEY_NAMES = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+CURES = {
+    401: f"Check ANTHROPIC_API_KEY, in your environment or in {ENV_FILE}.",
+    404: "Check MODEL_ID, and that ANTHROPIC_BASE_URL does not end in /v1.",
+}
+CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+
+
+def endpoint() -> Json:
+    """The key and the URL, as the SDK's client takes them."""
+    key = setting(*KEY_NAMES)
+    url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    if not key or not key.isascii():
+        raise AgentError(
+            "No usable API key. To watch a scripted model instead, run `make demo`.\n"
+            f"To use a real one, set ANTHROPIC_API_KEY in {ENV_FILE} (see .env.example)."
+        )
+    if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
+        raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
+    return {"api_key": key, "base_url": url}
+
+
+def explain(error: anthropic.APIError) -> str:
+    """Word a failed request for the user, with the setting that may cure it."""
+    if not isinstance(error, anthropic.APIStatusError):
+        return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
+    cause = clip(error.api_message or error.message, 500)
+    cure = CURES.get(error.status_code, "")
+    return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
+
+
+def setting(*names: str) -> str:
+    """The first of these variables that is not blank. The real environment wins over .env."""
+    try:
+        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+    except UnicodeError as error:
+        raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
+    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
+    return next(filter(None, values), "")
+
+
+def number_setting(name: str, default: float) -> float:
+    """A setting that must be a number."""
+    value = setting(name) or str(default)
+    if not re.fullmatch(r"\d*\.?\d+", value):
+        raise AgentError(f"{name} must be a number such as {default}, not {value!r}.")
+    return float(value)
+
+
+def show(text: str) -> None:
+    """Print progress on stderr, as stdout is kept for the answer."""
+    print(printable(text), file=sys.stderr, flush=True)
+
+
+@cache
+def warn_once(text: str) -> None:
+    """Show a warning the first time that it comes up."""
+    show(f"Warning: {text}")
+
+
+def printable(text: str) -> str:
+    """Spell out control characters, so that no file or model can drive the terminal."""
+    return CONTROLS.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+
+
+def clip(text: str, limit: int = MAX_RESULT_CHARS) -> str:
+    """Cut out the middle of a long text: its start says what ran, and its end how that went."""
+    if len(text) <= limit:
+        return text
+    keep = limit // 2 - 20  # leaves room for the note
+    return f"{text[:keep]}\n[... {len(text) - 2 * keep:,} characters cut ...]\n{text[-keep:]}"
+
+
+def one_line(text: str, width: int = 100) -> str:
+    """The start of a text, on one line."""
+    text = " ".join(text[: width * 10].split())
+    return text if len(text) <= width else text[: width - 3] + "..."
+
+
+def faults(error: ValidationError) -> str:
+    """Each field that failed validation, and why."""
+    return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
+
+
+# ── Earlier names ─────────────────────────────────────────────────────────────────────────────────
+
+# A reader can skip this section. It keeps working what was written against earlier releases.
+
+
+def _keep_fields(owner: Any, paths: str) -> None:
+    """Let a class take these fields, in this order. For `gate.mode`, `mode` leads to that part."""
+    names = []
+    for path in paths.split():
+        part, _, name = path.rpartition(".")
+        names.append(name)
+        if part:
+            setattr(owner, name, _forward(part, name))
+    moved = {name for name in names if isinstance(getattr(owner, name, None), property)}
+    construct = owner.__init__
+
+    def __init__(self: Any, *values: Any, **named: Any) -> None:
+        named |= dict(zip(names[: len(values)], values, strict=True))
+        construct(self, **{name: named[name] for name in named.keys() - moved})
+        for name in named.keys() & moved:
+            setattr(self, name, named[name])
+
+    owner.__init__ = __init__
+
+
+def _forward(part: str, name: str) -> property:
+    """A property that reads and writes a field of one of its object's parts."""
+    return property(
+        lambda self: getattr(getattr(self, part), name),
+        lambda self, value: setattr(getattr(self, part), name, value),
+    )
+
+
+_SESSION_FIELDS = (
+    "root cleanup client model bash_timeout gate.mode gate.rules id hooks team gate.questions"
+)
+_keep_fields(Session, _SESSION_FIELDS)
+_AGENT_FIELDS = (
+    "name session workspace tools system messages hook_notes turn.objections"
+    " todos stale_rounds"
+    " profile.role profile.indent turn.rounds profile.max_rounds turn.refused"
+    " context.requests context.counted context.compact_above"
+    " transcript"
+    " claims"
+    " worktree_task"
+)
+_keep_fields(Agent, _AGENT_FIELDS)
+_keep_fields(Teammate, f"{_AGENT_FIELDS} request shutdown working tried")
+WORKTREE_TOOLS = {"create_worktree", "remove_worktree", "keep_worktree"}
+
+
+def _unrecorded_claims(lead: Agent) -> set[str]:
+    """The claims of a transcript that has no `claims` field, from what its messages say."""
+    history = "".join(plain(block) for entry in lead.messages for block in entry["content"])
+    return set(re.findall(r'(?:claim_task\(\{"task_id": "|You have claimed )([\w-]+)', history))
 
 
 if __name__ == "__main__":

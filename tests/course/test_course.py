@@ -1,7 +1,6 @@
 """The rules that hold for every lesson's code.py, and for running its tests."""
 
 import ast
-import difflib
 import itertools
 import re
 import subprocess
@@ -27,7 +26,7 @@ COMES_WITH = {
     "pydantic_core": "pydantic",
 }
 # Names that a lesson replaces on purpose.
-REPLACED = {"s02": {"BASH"}}
+REPLACED = {"s02": {"BASH"}, "s17": {"_EXITS"}}
 
 
 def source(lesson):
@@ -37,9 +36,21 @@ def source(lesson):
 def top_level_names(lesson):
     for node in ast.parse(source(lesson)).body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            yield node.name
+            if "overload" not in map(ast.unparse, node.decorator_list):
+                yield node.name
         elif isinstance(node, ast.Assign) and isinstance(node.targets[0], ast.Name):
             yield node.targets[0].id
+
+
+def definitions(lesson):
+    """The top-level functions and classes. An overload only gives a type to the one after it."""
+    kinds = ast.FunctionDef | ast.ClassDef
+    found = [node for node in ast.parse(source(lesson)).body if isinstance(node, kinds)]
+    return [each for each in found if "overload" not in map(ast.unparse, each.decorator_list)]
+
+
+def sections(lesson):
+    return re.findall(r"(?m)^# ── (.+?) ─", source(lesson))
 
 
 def functions(lesson):
@@ -76,11 +87,24 @@ def test_importing_it_does_nothing(lesson, tmp_path, capsys):
 
 @pytest.mark.parametrize(("old", "new"), list(itertools.pairwise(lessons())), ids=lambda x: x.id)
 def test_nothing_is_dropped_or_reshuffled(old, new):
+    """A step may rewrite a function. That it still works is shown by the earlier lessons' tests."""
     kept = [name for name in top_level_names(old) if name not in REPLACED.get(new.id, ())]
     assert [name for name in top_level_names(new) if name in kept] == kept
-    matcher = difflib.SequenceMatcher(None, source(old).split("\n"), source(new).split("\n"))
-    changed = len(matcher.a) - sum(block.size for block in matcher.get_matching_blocks())
-    assert changed < (45 if new.id in ("s02", "s12", "s17") else 15)
+    assert [title for title in sections(new) if title in sections(old)] == sections(old)
+
+
+@every_lesson
+def test_the_loop_comes_first_and_the_plumbing_last(lesson):
+    assert definitions(lesson)[0].name == "agent_loop"
+    titles = sections(lesson)
+    assert titles.index("Running commands") > titles.index("The command line")
+    assert "Earlier names" not in titles[:-1]
+
+
+@every_lesson
+def test_every_definition_says_what_it_does(lesson):
+    bare = [each.name for each in definitions(lesson) if not ast.get_docstring(each)]
+    assert bare == []
 
 
 @every_lesson
