@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = []
+# dependencies = ["markdown-it-py"]
 # ///
 """One Loop, ship: work through a Markdown checklist, with a fresh agent for each iteration.
 
@@ -34,7 +34,11 @@ from dataclasses import asdict, dataclass, field, is_dataclass
 from itertools import accumulate, count
 from pathlib import Path
 from subprocess import DEVNULL, PIPE
-from typing import IO, Any, get_args, get_origin, get_type_hints
+from typing import IO, TYPE_CHECKING, Any, get_args, get_origin, get_type_hints
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.rules_block import StateBlock
 
 # ── The outer loop ────────────────────────────────────────────────────────────────────────────────
 
@@ -567,7 +571,6 @@ BULLETS = r"[\s>]*(?:(?:[-*+]|\d+[.)])\s*)"
 # `[-]`, `[~]` and `[/]` mean "begun" to some editors, so they are open. `[x](url)` is a link.
 BOX = re.compile(rf"{BULLETS}+\[\s*([xX~/-]?)\s*\](?![(\[])(.*)")
 NEARLY_A_BOX = re.compile(r"[^\w`|<]*(\\?\[ \\?\](?![(\[])|\u2610)")
-FENCE = re.compile(rf"{BULLETS}?(`{{3,}}(?!.*`)|~{{3,}})")
 
 
 @dataclass(frozen=True)
@@ -597,20 +600,61 @@ def read_plan(path: Path) -> list[Item]:
 
 
 def prose(text: str, path: Path) -> Iterator[str]:
-    """The lines outside code fences and comments. A box in there is an example, not work."""
-    closer = ""
-    opened = 0
+    """Yield the lines outside code fences and comments. A box in there is an example, not work."""
+    examples = _example_lines(text, path)
     for number, line in enumerate(text.split("\n"), 1):
-        if closer:
-            closer = "" if re.search(closer, line) else closer
-        elif fence := FENCE.match(line):
-            closer, opened = rf"^[\s>]*{fence[1]}+\s*$", number
-        elif line.lstrip().startswith("<!--") and "-->" not in line:
-            closer, opened = "-->", number
-        else:
+        if number not in examples:
             yield line
-    if closer:  # it would hide every later box, and the plan would look finished
-        raise ShipError(f"{path}, line {opened}: this code fence or comment is never closed.")
+
+
+def _example_lines(text: str, path: Path) -> set[int]:
+    """Find the numbers of the lines that code fences and comments take up, counting from 1."""
+    numbers: set[int] = set()
+    source = text.replace("\N{NO-BREAK SPACE}", " ") + "\n"
+    for token in _markdown().parse(source):
+        if token.type not in ("fence", "html_block") or not token.map:
+            continue
+        first, last = token.map
+        lines = range(first + 1, last + 1)
+        if token.type == "fence":
+            closed = len(lines) == token.content.count("\n") + 2  # its content and two markers
+        else:
+            closed = "-->" in token.content
+        if not closed:  # it would hide every later box, and the plan would look finished
+            raise ShipError(
+                f"{path}, line {lines[0]}: this code fence or comment is never closed. "
+                "Close it, and indent all its lines as far as the first."
+            )
+        numbers.update(lines)
+    return numbers
+
+
+def _markdown() -> MarkdownIt:
+    """Make the parser. It is imported here, so that a guard with no run to judge starts fast."""
+    try:
+        from markdown_it import MarkdownIt
+    except ImportError as error:
+        cure = shlex.join([sys.executable, "-m", "pip", "install", "markdown-it-py"])
+        raise ImportError(f"ship.py needs markdown-it-py to read the plan. Run: {cure}") from error
+    # Indented code stays off: people indent nested items as far as they like.
+    parser = MarkdownIt("zero", {"html": True, "maxNesting": 100})
+    parser.enable(["blockquote", "list", "hr", "fence"])
+    parser.block.ruler.at("paragraph", _comment_or_line)
+    return parser
+
+
+def _comment_or_line(state: StateBlock, first: int, last: int, silent: bool) -> bool:
+    """As the parser's last rule, take a whole comment, or else one line.
+
+    Markdown's own paragraphs and HTML blocks run on, and would swallow a fence just below them.
+    """
+    from markdown_it.rules_block import html_block
+
+    line = state.getLines(first, first + 1, state.blkIndent, keepLastLF=False)
+    if line.lstrip().startswith("<!--") and html_block(state, first, last, silent):
+        return True
+    state.line = first + 1
+    return True
 
 
 # ── Comparing items ───────────────────────────────────────────────────────────────────────────────
@@ -658,7 +702,7 @@ def guard() -> int:
         state = judge_stop(root, read_event())
     except Busy:  # the run belongs to a runner, and this conversation is a bystander
         return 0
-    except (ShipError, OSError) as error:
+    except (ShipError, OSError, ImportError) as error:
         show(f"Error: {error}")
         return BROKEN
     if state and state.status == "running":
@@ -737,7 +781,7 @@ def main(argv: list[str] | None = None) -> int:
         root = Path.cwd()
         with locked(root):
             return int(options.action(root, options))
-    except (ShipError, OSError) as error:
+    except (ShipError, OSError, ImportError) as error:
         show(f"Error: {error}")
         return 1
     except KeyboardInterrupt:
@@ -1030,6 +1074,13 @@ def listing(names: list[str], limit: int = 10) -> str:
     shown = [clip(" ".join(name.split()), 200) for name in names[:limit]]
     more = f"; and {len(names) - limit} more" if len(names) > limit else ""
     return "; ".join(shown) + more
+
+
+# ── Earlier names ─────────────────────────────────────────────────────────────────────────────────
+
+# A reader can skip these. They keep working what was written against earlier releases.
+
+FENCE = re.compile(rf"{BULLETS}?(`{{3,}}(?!.*`)|~{{3,}})")
 
 
 if __name__ == "__main__":

@@ -196,6 +196,16 @@ def test_plans_are_read_as_people_write_them(project, plan, open_items):
 
 
 @pytest.mark.parametrize(
+    ("above", "indent"),
+    [("Like this:", "\t"), ("- [x] b", " " * 8), ("<details>", ""), (">", "> "), ("", "\u00a0")],
+)
+def test_a_fence_is_an_example_wherever_it_stands(project, above, indent):
+    project.write("PLAN.md", f"- [ ] a\n{above}\n{indent}```\n{indent}- [ ] x\n{indent}```")
+    project.call("start", "PLAN.md")
+    assert project.state["open"] == ["a"]
+
+
+@pytest.mark.parametrize(
     ("plan", "cause"),
     [
         (None, "No such file"),
@@ -512,6 +522,16 @@ def test_it_stands_alone_and_its_functions_are_short(project):
     assert set(re.findall(r"(?m)^(?:import|from) (\w+)", source)) <= sys.stdlib_module_names
     functions = [n for n in ast.walk(ast.parse(source)) if isinstance(n, ast.FunctionDef)]
     assert [each.name for each in functions if each.end_lineno - each.lineno >= 30] == []
+
+
+def test_without_its_parser_it_says_what_to_install_and_keeps_the_run(project):
+    no_packages = ["sh", "-c", 'exec "$0" -S "$@"']
+    assert project.call("guard", before=no_packages) == ""  # with no run, it loads no parser
+    project.call("start", "PLAN.md")
+    assert "pip install markdown-it-py" in project.call("guard", before=no_packages, status=3)
+    assert "pip install markdown-it-py" in project.ship(TICK, before=no_packages, status=1)
+    assert project.outcome == ("running", 0)
+    assert '# dependencies = ["markdown-it-py"]' in SHIP.read_text()
 
 
 # ── The guard ─────────────────────────────────────────────────────────────────────────────────────
