@@ -27,6 +27,7 @@ import subprocess
 import tempfile
 import textwrap
 import time
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -567,10 +568,10 @@ def lessons(state: State) -> Iterator[tuple[str, str]]:
 
 # ── Reading the plan ──────────────────────────────────────────────────────────────────────────────
 
-BULLETS = r"[\s>]*(?:(?:[-*+]|\d+[.)])\s*)"
-# `[-]`, `[~]` and `[/]` mean "begun" to some editors, so they are open. `[x](url)` is a link.
-BOX = re.compile(rf"{BULLETS}+\[\s*([xX~/-]?)\s*\](?![(\[])(.*)")
-NEARLY_A_BOX = re.compile(r"[^\w`|<]*(\\?\[ \\?\](?![(\[])|\u2610)")
+BULLETS = r"[\s>]*(?:(?:[-*+]|\d++(?:\.\d++)*+[.)]?)\s*)"  # - or 1. or 1.2, perhaps in a quote
+# Editors write `[-]`, `[>]` and the like for "begun" or "put off", so only an x closes a box.
+SYMBOL = r"(?:[^\w\s\[\]]\ufe0f?|_)"  # U+FE0F is the second half of some emoji
+BOX = re.compile(rf"{BULLETS}+\[\s*([xX]|{SYMBOL}|)\s*\](?![(\[])(.*)")  # `[x](url)` is a link
 
 
 @dataclass(frozen=True)
@@ -589,44 +590,103 @@ def read_plan(path: Path) -> list[Item]:
         raise ShipError(f"The plan {path} is not UTF-8. Save it again as UTF-8.") from error
     except OSError as error:
         raise ShipError(f"Cannot read the plan {path}: {error.strerror}.") from error
-    lines = list(prose(text.replace("\u200b", ""), path))
-    for line in lines:  # an item that went unseen would let the plan count as finished
-        if NEARLY_A_BOX.match(line) and not BOX.match(line):
-            raise ShipError(
-                f"The plan {path} has the line {line.strip()!r}. Start it with `- [ ]`."
-            )
-    boxes = filter(None, map(BOX.match, lines))
-    return [Item(box[2].strip() or "(no text)", box[1].lower() == "x") for box in boxes]
+    lines = _numbered_prose(text.replace("\u200b", ""), path)
+    strays = _stray_boxes(lines)
+    if strays:  # an item that went unseen would let the plan count as finished
+        raise ShipError(
+            f"The plan {path} has what looks like an open box outside an item: {listing(strays)}. "
+            "Start a line with `- [ ]` if it is work, or put it in backticks if it is not."
+        )
+    items = [_item(line) for line in lines.values()]
+    return [item for item in items if item]
 
 
-def prose(text: str, path: Path) -> Iterator[str]:
-    """Yield the lines outside code fences and comments. A box in there is an example, not work."""
-    examples = _example_lines(text, path)
-    for number, line in enumerate(text.split("\n"), 1):
-        if number not in examples:
-            yield line
+def _item(line: str) -> Item | None:
+    """Read a line as an item, if it starts with a bullet and a box."""
+    box = BOX.match(line) or BOX.match(_plain(line))  # as written first: the state has that text
+    if not box:
+        return None
+    mark, text = box.groups()
+    return Item(text.strip() or "(no text)", ticked=mark.lower() == "x")
 
 
-def _example_lines(text: str, path: Path) -> set[int]:
-    """Find the numbers of the lines that code fences and comments take up, counting from 1."""
-    numbers: set[int] = set()
-    source = text.replace("\N{NO-BREAK SPACE}", " ") + "\n"
-    for token in _markdown().parse(source):
+def _plain(text: str) -> str:
+    """Take out what pasting brings along: colour codes, invisible marks, non-breaking spaces."""
+    text = COLOURS.sub("", text).replace("\N{NO-BREAK SPACE}", " ")
+    return "".join(char for char in text if unicodedata.category(char) != "Cf")
+
+
+# ── Boxes outside items ───────────────────────────────────────────────────────────────────────────
+
+_EMPTY_BOX = re.compile(r"\[\s+\]|[☐□▢◻⬜🔲🔳❏❐❑❒]")
+# `[]`, `[a]` and `[...]` are common in a sentence, so they count only where a box would stand.
+_MAYBE_A_BOX = rf"\[\s*(?:[a-wyzA-WYZ]|{SYMBOL}{{0,3}})\s*\]"
+_BOX_SHAPES = [
+    _EMPTY_BOX,
+    re.compile(r"(?<![\w\]])\[[-~/>]\]"),  # a box that is begun, wherever it stands alone
+    re.compile(rf"(?:^|\|)(?:[^\w|]|[\d_])*{_MAYBE_A_BOX}"),  # before the words of a line or cell
+    re.compile(rf"[.):\d]\s+{_MAYBE_A_BOX}\s+\w"),  # after a label, as in `Step 2: [] Test`
+]
+_BOX_READ_AS_LINK = re.compile(rf"{BULLETS}+\[\s+\]\([^)]*\)\s*\w")  # - [ ](optional) Test
+
+
+def _stray_boxes(lines: dict[int, str]) -> list[str]:
+    """Name each line where a reader would see an open box that does not start an item."""
+    parser = _markdown().enable(["backticks", "escape", "entity", "html_inline"])
+    parser.enable(["link", "image", "reference"])
+    links: Json = {}
+    parser.parse("\n".join(lines.values()), links)  # collects definitions, such as `[a]: url`
+    strays = []
+    for number, line in lines.items():
+        item = _item(line)
+        if item:  # its text may well speak of `[]` or `[-]`, but may not hold a second box
+            found = bool(_EMPTY_BOX.search(_rendered(parser, item.text, links)))
+        else:
+            text = _rendered(parser, line, links)
+            found = any(shape.search(text) for shape in _BOX_SHAPES)
+        if found or _BOX_READ_AS_LINK.match(line):
+            strays.append(f"line {number}, {line.strip()!r}")
+    return strays
+
+
+def _rendered(parser: MarkdownIt, line: str, links: Json) -> str:
+    """Return a line as a reader sees it, less its code, its comments and its links' brackets."""
+    (inline,) = parser.parseInline(_plain(line), links)
+    text = ""
+    for token in inline.children or []:
+        if token.type == "text":
+            text += token.content
+        elif token.type == "code_inline":
+            text += "code"
+        elif token.content.startswith("<input") and "checkbox" in token.content:
+            text += "[x]" if "checked" in token.content else "[ ]"
+    return unicodedata.normalize("NFKC", text)  # full-width brackets become ordinary ones
+
+
+# ── Fences and comments ───────────────────────────────────────────────────────────────────────────
+
+
+def _numbered_prose(text: str, path: Path) -> dict[int, str]:
+    """Return the lines outside code fences and comments, by number. Those hold only examples."""
+    lines = dict(enumerate(text.split("\n"), 1))
+    for token in _markdown().parse(_plain(text) + "\n"):
         if token.type not in ("fence", "html_block") or not token.map:
             continue
-        first, last = token.map
-        lines = range(first + 1, last + 1)
+        before, last = token.map
+        block = [lines.pop(number) for number in range(before + 1, last + 1)]
         if token.type == "fence":
-            closed = len(lines) == token.content.count("\n") + 2  # its content and two markers
+            closed = len(block) == token.content.count("\n") + 2  # its content and two markers
         else:
             closed = "-->" in token.content
+            after_comment = block[-1].partition("-->")[2]
+            if after_comment:
+                lines[last] = after_comment
         if not closed:  # it would hide every later box, and the plan would look finished
             raise ShipError(
-                f"{path}, line {lines[0]}: this code fence or comment is never closed. "
+                f"{path}, line {before + 1}: this code fence or comment is never closed. "
                 "Close it, and indent all its lines as far as the first."
             )
-        numbers.update(lines)
-    return numbers
+    return dict(sorted(lines.items()))
 
 
 def _markdown() -> MarkdownIt:
@@ -1081,6 +1141,12 @@ def listing(names: list[str], limit: int = 10) -> str:
 # A reader can skip these. They keep working what was written against earlier releases.
 
 FENCE = re.compile(rf"{BULLETS}?(`{{3,}}(?!.*`)|~{{3,}})")
+NEARLY_A_BOX = re.compile(r"[^\w`|<]*(\\?\[ \\?\](?![(\[])|\u2610)")
+
+
+def prose(text: str, path: Path) -> Iterator[str]:
+    """Yield the lines outside code fences and comments."""
+    yield from _numbered_prose(text, path).values()
 
 
 if __name__ == "__main__":
