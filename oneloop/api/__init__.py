@@ -6,7 +6,17 @@ from oneloop.api.request import Request, Result
 from oneloop.api.script import Matched, Script
 from oneloop.api.server import ScriptedAPI
 from oneloop.api.standalone import serve
-from oneloop.api.turn import Turn, broken, call, drop, fail, random_faults, say
+from oneloop.api.turn import (
+    Turn,
+    altered,
+    broken,
+    call,
+    drop,
+    fail,
+    random_faults,
+    refuse_images,
+    say,
+)
 
 __all__ = [
     "MODELS",
@@ -17,12 +27,14 @@ __all__ = [
     "Script",
     "ScriptedAPI",
     "Turn",
+    "altered",
     "billed_input",
     "broken",
     "call",
     "drop",
     "fail",
     "random_faults",
+    "refuse_images",
     "say",
     "serve",
 ]

@@ -24,6 +24,8 @@ class Failure:
     message: str | None = None
     type: str | None = None
     headers: Mapping[str, str] = field(default_factory=dict)
+    error_code: str | None = None
+    details: Mapping[str, Any] = field(default_factory=dict)  # sent only beside a code
 
     @property
     def error(self) -> dict[str, str]:
@@ -33,12 +35,17 @@ class Failure:
         return {"type": kind, "message": self.message or default}
 
     def body(self, request_id: str) -> dict[str, Any]:
-        return {"type": "error", "error": self.error, "request_id": request_id}
+        error: dict[str, Any] = dict(self.error)
+        if self.error_code:
+            error["details"] = {"error_code": self.error_code, **self.details}
+        return {"type": "error", "error": error, "request_id": request_id}
 
 
 class Refusal(Exception):
     """A request that breaks a rule or its script. It is a 400, so that no client retries it."""
 
-    def __init__(self, message: str, status: int = 400) -> None:
+    def __init__(
+        self, message: str, status: int = 400, *, error_code: str | None = None, **details: Any
+    ) -> None:
         super().__init__(message)
-        self.failure = Failure(status, message)
+        self.failure = Failure(status, message, error_code=error_code, details=details)

@@ -36,6 +36,22 @@ def inner_blocks(block: Json) -> list[Json]:
     return blocks_of(block.get("content")) if block.get("type") == "tool_result" else []
 
 
+def images_of(messages: list[Json]) -> dict[str, Json]:
+    """Each image block by its place, those in tool results included."""
+    found = {}
+    for number, message in enumerate(messages):
+        if isinstance(message["content"], str):
+            continue
+        for index, block in enumerate(message["content"] or []):
+            if block["type"] == "image":
+                found[f"messages.{number}.content.{index}"] = block
+            elif isinstance(block.get("content"), list):
+                for position, inner in enumerate(block["content"]):
+                    if inner["type"] == "image":
+                        found[f"messages.{number}.content.{index}.content.{position}"] = inner
+    return found
+
+
 def text_of(content: Any) -> str:
     """The text of some content, that of tool results included."""
     return "\n".join(

@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import Any
 
 from oneloop.api.models import Model
-from oneloop.api.prompt import Json, blocks_of, text_of
+from oneloop.api.prompt import Json, blocks_of, images_of, text_of
 
 
 @dataclass(frozen=True)
@@ -61,6 +61,10 @@ class Request:
     @property
     def user_text(self) -> str:
         return _text([message for message in self.messages if message["role"] != "assistant"])
+
+    @property
+    def images(self) -> list[Json]:
+        return list(images_of(self.messages).values())
 
     @cached_property
     def new_text(self) -> str:

@@ -60,7 +60,15 @@ def _check_messages(messages: list[Json]) -> None:
             raise Refusal(f"messages.{index}: all messages must have non-empty content")
         if message["role"] == "system" and previous not in ("user", "system"):
             raise Refusal(f"messages.{index}: a system message must follow a user message")
+        if message["role"] == "assistant" and _ends_in_thinking(message["content"]):
+            raise Refusal(
+                f"messages.{index}: The final block in an assistant message cannot be `thinking`."
+            )
         previous = message["role"]
+
+
+def _ends_in_thinking(content: str | list[Json]) -> bool:
+    return isinstance(content, list) and content[-1]["type"] in THINKING
 
 
 def _check_block(part: Part) -> None:

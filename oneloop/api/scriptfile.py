@@ -76,6 +76,7 @@ class FailSpec(Spec):
     message: str | None = None
     type: str | None = None
     headers: dict[str, str] = {}
+    error_code: str | None = None
 
 
 class TurnSpec(Spec):
@@ -83,6 +84,7 @@ class TurnSpec(Spec):
     calls: list[Call] = []
     stop_reason: StopReason | None = None
     thinking: bool | str = True
+    ends_in_thinking: bool = False
     expect: Texts = []
     expect_not: Texts = []
     expect_system: Texts = []

@@ -11,13 +11,15 @@ from urllib.parse import unquote
 from oneloop.api import wire
 from oneloop.api.cache import PromptCache, breakpoints
 from oneloop.api.errors import Failure, Refusal
+from oneloop.api.images import ImageCheck
 from oneloop.api.models import MODELS, Model, describe
 from oneloop.api.prompt import Json, Part, parts_of
 from oneloop.api.request import Request
 from oneloop.api.rules import check_rules, check_window
+from oneloop.api.schemas import SchemaCheck
 from oneloop.api.script import Cast, Matched, Script
 from oneloop.api.shape import CountRequest, MessageRequest, check_shape
-from oneloop.api.thinking import Binding, check_thinking
+from oneloop.api.thinking import Binding, check_thinking, thinking_block
 from oneloop.api.transport import Listener
 from oneloop.api.turn import Turn
 
@@ -38,15 +40,20 @@ class ScriptedAPI:
         on_request: Callable[[Request], object] | None = None,
         keep_bodies: bool = True,
         port: int = 0,
+        error_codes: bool = True,
+        strict_patterns: bool = False,
     ) -> None:
         if models is not None and not isinstance(models, Mapping):
             models = {name: MODELS.get(name, Model()) for name in models}
         self.models = MODELS if models is None else models
         self.context_limit, self.key, self.port = context_limit, key, port
         self.faults, self.on_request, self.keep_bodies = faults, on_request, keep_bodies
+        self.error_codes = error_codes
         self.requests: list[Request] = []
         self.problems: list[str] = []
         self.cache = PromptCache()
+        self._schemas = SchemaCheck(strict_patterns)
+        self._images = ImageCheck()
         self._cast = Cast()
         self._lock = threading.Lock()
         self.play(lead, scripts=scripts, summary=summary)
@@ -92,7 +99,7 @@ class ScriptedAPI:
                 return wire.json_response(describe(name, self._model(name)))
             raise Refusal(f"Not found: {method} {path}", 404)
         except Refusal as refusal:
-            return wire.error_response(self._refuse(path, refusal))
+            return self._error_response(self._refuse(path, refusal))
 
     def _create(self, request: Request, raw: bytes | None) -> wire.Response:
         with self._lock:
@@ -102,7 +109,7 @@ class ScriptedAPI:
             response = self._answer(request, raw)
         except Refusal as refusal:
             label = f"request {request.number} ({request.conversation})"
-            response = _failed(request, self._refuse(label, refusal))
+            response = self._failed(request, self._refuse(label, refusal))
         request.status = response.status
         if self.on_request:
             self.on_request(request)
@@ -125,9 +132,9 @@ class ScriptedAPI:
             request.error = "the connection was dropped"
             return wire.Response(0)
         if turn.fail:
-            return _failed(request, turn.fail)
+            return self._failed(request, turn.fail)
         if turn.broken == "overloaded" and not request.body.get("stream"):
-            return _failed(request, wire.OVERLOADED)
+            return self._failed(request, wire.OVERLOADED)
         return self._reply(request, turn, parts, binding)
 
     def _check_headers(self, headers: Message) -> None:
@@ -149,6 +156,8 @@ class ScriptedAPI:
     def _check(self, request: Request, parts: list[Part]) -> Binding:
         request.model = self._model(request.body["model"])
         check_rules(request.body, parts, request.model)
+        self._schemas.check(parts)
+        self._images.check(request.messages)
         breakpoints(request.body, parts)
         return check_thinking(parts)
 
@@ -166,6 +175,9 @@ class ScriptedAPI:
     ) -> wire.Response:
         usage = self.cache.account(request.body, parts, request.model)
         message = wire.build_message(turn, request.body["model"], binding, usage)
+        if turn.ends_in_thinking:
+            so_far = [*parts, *parts_of({"messages": [message]})]
+            message["content"].append(thinking_block(check_thinking(so_far), ""))
         request.usage = message["usage"]
         for block in message["content"]:
             if block["type"] == "tool_use":
@@ -175,7 +187,7 @@ class ScriptedAPI:
         else:
             request.reply = message
         if request.body.get("stream"):
-            return wire.stream_response(message, turn.broken)
+            return _stream(message, turn)
         return wire.json_response(message, cut=turn.broken is not None)
 
     def _refuse(self, label: str, refusal: Refusal) -> Failure:
@@ -183,6 +195,15 @@ class ScriptedAPI:
         if refusal.failure.status not in (401, 404):
             self.problems.append(f"{label}: {refusal}")
         return refusal.failure
+
+    def _failed(self, request: Request, failure: Failure) -> wire.Response:
+        request.error = "{type}: {message}".format_map(failure.error)
+        return self._error_response(failure)
+
+    def _error_response(self, failure: Failure) -> wire.Response:
+        if not self.error_codes:
+            failure = replace(failure, error_code=None)
+        return wire.error_response(failure)
 
 
 def _parse(raw: bytes | None) -> Json:
@@ -208,6 +229,9 @@ def _read(request: Request, shape: type[CountRequest]) -> list[Part]:
     return parts
 
 
-def _failed(request: Request, failure: Failure) -> wire.Response:
-    request.error = "{type}: {message}".format_map(failure.error)
-    return wire.error_response(failure)
+def _stream(message: Json, turn: Turn) -> wire.Response:
+    try:
+        return wire.stream_response(message, turn.broken, turn.alter)
+    except Exception as error:
+        # Left alone, a mistake in `alter` would look like a dropped connection.
+        raise Refusal(f"The script raised {error!r}") from error

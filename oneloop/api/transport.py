@@ -3,6 +3,7 @@
 import contextlib
 import socket
 import threading
+import time
 from collections.abc import Callable
 from email.message import Message
 from http.server import BaseHTTPRequestHandler
@@ -13,6 +14,7 @@ from oneloop.api.wire import Response, new_id
 
 MAX_BYTES = 128 * 1024 * 1024
 JOIN_SECONDS = 10
+_PING_SECONDS = 0.02
 
 # Method, path, headers and body. The body is None when it is over the size limit.
 App = Callable[[str, str, Message, bytes | None], Response]
@@ -116,8 +118,8 @@ class Handler(BaseHTTPRequestHandler):
         body = response.body
         if response.streamed:
             headers = {"content-type": "text/event-stream", "transfer-encoding": "chunked"}
-            body = b"%x\r\n%s\r\n" % (len(body), body) if body else b""
-            body += b"" if response.cut else b"0\r\n\r\n"
+            body = _chunk(body) if body else b""
+            body += b"" if response.cut or response.forever else b"0\r\n\r\n"
         else:
             headers = {"content-type": "application/json", "content-length": str(len(body))}
             body = body[: len(body) // 2] if response.cut else body
@@ -126,3 +128,10 @@ class Handler(BaseHTTPRequestHandler):
             self.send_header(name, value)
         self.end_headers()
         self.wfile.write(body)
+        while response.forever:  # until a write fails: the client has left, or the server stops
+            self.wfile.write(_chunk(response.forever))
+            time.sleep(_PING_SECONDS)
+
+
+def _chunk(data: bytes) -> bytes:
+    return b"%x\r\n%s\r\n" % (len(data), data)

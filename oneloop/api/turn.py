@@ -9,7 +9,9 @@ from oneloop.api.errors import Failure
 from oneloop.api.prompt import Json
 from oneloop.api.request import Request
 
-Breakage = Literal["overloaded", "early_close", "cut", "empty"]
+Breakage = Literal["overloaded", "early_close", "cut", "empty", "stalled"]
+# From a stream's events to those that are sent. A string among them is sent as it is.
+Alteration = Callable[[list[Json]], Sequence[Json | str]]
 LISTS = ("expect", "expect_not", "expect_system", "expect_history", "expect_nowhere", "after")
 
 
@@ -34,6 +36,8 @@ class Turn:
     fail: Failure | None = None
     drop: bool = False
     broken: Breakage | None = None
+    alter: Alteration | None = None
+    ends_in_thinking: bool = False
 
     def __post_init__(self) -> None:
         for name in LISTS:
@@ -77,9 +81,10 @@ def fail(
     *,
     type: str | None = None,
     headers: Mapping[str, str] | None = None,
+    error_code: str | None = None,
 ) -> Turn:
     """An HTTP error."""
-    return Turn(fail=Failure(status, message, type, headers or {}))
+    return Turn(fail=Failure(status, message, type, headers or {}, error_code))
 
 
 def drop() -> Turn:
@@ -92,14 +97,26 @@ def broken(turn: Turn | str, how: Breakage) -> Turn:
     return (say(turn) if isinstance(turn, str) else turn).but(broken=how)
 
 
+def altered(turn: Turn | str, change: Alteration) -> Turn:
+    """A reply whose stream passes through a gateway that changes its events."""
+    return (say(turn) if isinstance(turn, str) else turn).but(alter=change)
+
+
+def refuse_images(refusal: Turn | None = None) -> Callable[[Request], Turn | None]:
+    """Fail every request that holds an image, as a model that reads only text does."""
+    refusal = refusal or fail(400, "This model does not support image input.")
+    return lambda request: refusal if request.images else None
+
+
 def random_faults(rate: float, seed: int) -> Callable[[Request], Turn | None]:
     """Fail this share of requests, in ways that a retry cures."""
     chance = random.Random(seed)
+    breakages = [how for how in get_args(Breakage) if how != "stalled"]  # which takes minutes
 
     def pick(request: Request) -> Turn | None:
         if chance.random() >= rate:
             return None
-        stream = broken("This reply never arrives whole.", chance.choice(get_args(Breakage)))
+        stream = broken("This reply never arrives whole.", chance.choice(breakages))
         limited = fail(429, headers={"retry-after": "0"})
         return chance.choice([limited, fail(529), fail(500), drop(), stream])
 

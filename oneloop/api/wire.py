@@ -1,5 +1,6 @@
 """A reply as bytes: JSON or server-sent events, whole or broken."""
 
+import copy
 import json
 import secrets
 from collections.abc import Iterator, Mapping
@@ -8,7 +9,7 @@ from dataclasses import dataclass, field
 from oneloop.api.errors import Failure
 from oneloop.api.prompt import Json, count_tokens
 from oneloop.api.thinking import Binding, thinking_block
-from oneloop.api.turn import Breakage, Turn
+from oneloop.api.turn import Alteration, Breakage, Turn
 
 OVERLOADED = Failure(529)
 
@@ -20,6 +21,7 @@ class Response:
     headers: Mapping[str, str] = field(default_factory=dict)
     streamed: bool = False
     cut: bool = False  # the connection closes before the body's announced end
+    forever: bytes = b""  # follows a streamed body again and again, in place of its end
 
 
 def new_id(prefix: str) -> str:
@@ -31,8 +33,9 @@ def build_message(turn: Turn, model: str, binding: Binding, usage: Json) -> Json
         {**block, "id": new_id("toolu")} if block["type"] == "tool_use" else block
         for block in turn.blocks
     ]
-    if content and turn.thinking:
-        content.insert(0, thinking_block(binding, "" if turn.thinking is True else turn.thinking))
+    if _starts_with_thinking(turn):
+        readable = turn.thinking if isinstance(turn.thinking, str) else ""
+        content.insert(0, thinking_block(binding, readable))
     calls = any(block["type"] == "tool_use" for block in content)
     details = {"type": "refusal", "category": None, "explanation": "A scripted refusal."}
     return {
@@ -48,6 +51,13 @@ def build_message(turn: Turn, model: str, binding: Binding, usage: Json) -> Json
     }
 
 
+def _starts_with_thinking(turn: Turn) -> bool:
+    if turn.thinking is not True:
+        return bool(turn.thinking and turn.blocks)
+    # An agent must drop blank text. That would leave the thinking last, which is refused.
+    return any(block["type"] != "text" or block["text"].strip() for block in turn.blocks)
+
+
 def error_response(failure: Failure) -> Response:
     request_id = new_id("req")
     body = json.dumps(failure.body(request_id)).encode()
@@ -58,14 +68,24 @@ def json_response(value: Json, cut: bool = False) -> Response:
     return Response(200, json.dumps(value).encode(), cut=cut)
 
 
-def stream_response(message: Json, broken: Breakage | None) -> Response:
+def stream_response(
+    message: Json, broken: Breakage | None, alter: Alteration | None = None
+) -> Response:
     events = list(_events(message))
     if broken:
         events = [] if broken == "empty" else _until_midway(events)
     if broken == "overloaded":
         events.append(OVERLOADED.body(new_id("req")))
-    text = "".join(f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events)
-    return Response(200, text.encode(), streamed=True, cut=broken == "cut")
+    sent = alter(copy.deepcopy(events)) if alter else events  # a copy, to keep the record true
+    body = b"".join(map(_encode, sent))
+    forever = _encode({"type": "ping"}) if broken == "stalled" else b""
+    return Response(200, body, streamed=True, cut=broken == "cut", forever=forever)
+
+
+def _encode(event: Json | str) -> bytes:
+    if isinstance(event, str):
+        return event.encode()
+    return f"event: {event['type']}\ndata: {json.dumps(event)}\n\n".encode()
 
 
 def _events(message: Json) -> Iterator[Json]:

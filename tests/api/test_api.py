@@ -1,5 +1,6 @@
 """Scripts, routing, records and faults of the scripted API, seen through the real SDK."""
 
+import base64
 import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -7,6 +8,7 @@ from contextlib import contextmanager, suppress
 
 import anthropic
 import pytest
+from pictures import picture
 
 from oneloop.api import Result, ScriptedAPI, broken, call, drop, fail, random_faults, say
 
@@ -17,6 +19,12 @@ PATIENCE = 60
 
 def user(content):
     return {"role": "user", "content": content}
+
+
+def image(data, kind="png"):
+    encoded = base64.b64encode(data).decode()
+    source = {"type": "base64", "media_type": f"image/{kind}", "data": encoded}
+    return {"type": "image", "source": source}
 
 
 class Chat:
@@ -291,8 +299,7 @@ def test_random_faults_repeat_with_their_seed_and_use_up_no_turn():
 
 
 def test_counting_tokens_and_looking_up_a_model_use_up_no_turn():
-    source = {"type": "base64", "media_type": "image/png", "data": "AAAA" * 9999}
-    messages = [user([{"type": "image", "source": source}, {"type": "text", "text": "x" * 40}])]
+    messages = [user([image(picture(300, 300)), {"type": "text", "text": "x" * 40}])]
     with serving(["Hello"], context_limit=500_000) as (api, chat):
         counted = chat.client.messages.count_tokens(model=MODEL, messages=messages)
         assert counted.input_tokens == 1510

@@ -1,23 +1,33 @@
 """An MCP server written by hand on the older protocol, which does what real ones do wrong."""
 
 import base64
+import io
 import json
 import os
 import sys
 import time
 from pathlib import Path
 
-PNG = base64.b64encode(b"\x89PNG\r\n\x1a\n" + b"\0" * 600_000).decode()
 NAMES = ["a.b", "a_b", "a/b", "long" * 30 + "1", "long" * 30 + "2"]
 NAMES += ["picture", "fake_picture", "flood", "die", "hang", "environment"]
 SCHEMA = {"x-vendor": 1, "anyOf": [{}], "type": "object", "properties": {"x-id": {"x-note": 1}}}
+
+
+def png():
+    """A real picture of 600 KB."""
+    from PIL import Image  # only now, so that the server starts quickly
+
+    file = io.BytesIO()
+    Image.new("RGB", (500, 400)).save(file, "PNG", compress_level=0)
+    return base64.b64encode(file.getvalue()).decode()
 
 
 def content(name, arguments):
     if name == "die":
         sys.exit(1)
     if "picture" in name:
-        return {"type": "image", "mimeType": "image/jpeg", "data": PNG[-8 * ("fake" in name) :]}
+        data = "AAAAAAAA" if "fake" in name else png()
+        return {"type": "image", "mimeType": "image/jpeg", "data": data}
     texts = {"flood": "x" * 1_000_000, "environment": json.dumps([sys.argv, dict(os.environ)])}
     return {"type": "text", "text": texts.get(name, f"{name} got {json.dumps(arguments)}")}
 
