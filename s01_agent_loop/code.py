@@ -14,12 +14,15 @@ if __name__ == "__main__" and not sys.flags.safe_path:
 import argparse
 import atexit
 import gc
+import io
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -29,6 +32,7 @@ from typing import IO, Any
 
 import anthropic
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 Json = dict[str, Any]
 
@@ -120,9 +124,11 @@ def call_model(client: anthropic.Anthropic, messages: list[Json]) -> Json:
 
 
 def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    """One message or none, without what the API refuses: blanks, stray bytes, a last thought."""
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    while blocks and "thinking" in blocks[-1]["type"]:  # a reply that was cut off can end so
+        blocks.pop()
     # A round trip through UTF-8 turns what cannot be sent into question marks.
     blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
     return [{"role": role, "content": blocks}] if blocks else []
@@ -151,6 +157,8 @@ def main(argv: list[str] | None = None) -> int:
             for prompt in [options.task] if options.task else read_prompts():
                 messages += message("user", prompt)
                 print(printable(agent_loop(client, messages)), flush=True)
+    except BrokenPipeError:
+        raise
     except (AgentError, OSError) as error:
         show(f"Error: {error}")
         return 1
@@ -192,12 +200,11 @@ Process = subprocess.Popen[bytes]
 
 def run_bash(command: str, folder: Path, timeout: float) -> str:
     """Run a command to its end, and return all that it printed, with its status if it failed."""
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
     with tempfile.TemporaryFile() as out:
         with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
             limit = wait_for(shell, timeout, out)
         text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+        if (shell.returncode or not text) and not os.fstatvfs(out.fileno()).f_bavail:
             limit = f"may have lost output, as {tempfile.gettempdir()} is full"
     if limit:
         raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
@@ -207,13 +214,50 @@ def run_bash(command: str, folder: Path, timeout: float) -> str:
 @contextmanager
 def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
     """A shell without our key. It and all that it starts end with the block, however that ends."""
-    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    words = ["bash", "-c", command]
+    options: Json = {"cwd": folder, "env": _environment() | env, "start_new_session": True}
     with ExitStack() as cleanup:
-        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
-            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+        with signals_held():  # a Ctrl-C among these lines would leave something running
+            files = {streams.get("stdout"), streams.get("stderr")}
+            pipes = {f: cleanup.enter_context(_pipe_to(f)) for f in files if hasattr(f, "write")}
+            streams = {name: pipes.get(stream, stream) for name, stream in streams.items()}
+            shell = subprocess.Popen(["bash", "-c", command], **options, **streams)
             cleanup.callback(end_group, shell)
         yield shell
+
+
+def _environment() -> Json:
+    """The variables for any process that we start: all of ours but the key."""
+    return {name: value for name, value in os.environ.items() if name not in KEY_NAMES}
+
+
+@contextmanager
+def _pipe_to(file: Any) -> Iterator[int]:
+    """A pipe that is copied to a file. Given the file itself, `> /dev/stderr` would empty it."""
+    reading, writing = os.pipe()
+    over = threading.Event()
+    copier = threading.Thread(target=_copy_pipe, args=[reading, file, over], daemon=True)
+    copier.start()
+    try:
+        yield writing
+    finally:
+        over.set()
+        os.close(writing)
+        copier.join()
+
+
+def _copy_pipe(reading: int, file: IO[bytes], over: threading.Event) -> None:
+    """Copy until the command is over and the pipe is empty. A daemon may never close it."""
+    size = 0
+    with suppress(OSError), open(reading, "rb", buffering=0) as pipe:
+        while size <= MAX_OUTPUT_BYTES:
+            last_look = over.is_set()
+            if select.select([pipe], [], [], 0 if last_look else 0.05)[0]:
+                data = pipe.read(65536)
+                if not data:
+                    return
+                size += os.write(file.fileno(), data)
+            elif last_look:
+                return
 
 
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
@@ -268,8 +312,8 @@ CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def endpoint() -> Json:
     """The key and the URL, as the SDK's client takes them."""
-    key = setting(*KEY_NAMES)
     url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    key = _key_for(url)
     if not key or not key.isascii():
         raise AgentError(
             "No usable API key. To watch a scripted model instead, run `make demo`.\n"
@@ -280,23 +324,50 @@ def endpoint() -> Json:
     return {"api_key": key, "base_url": url}
 
 
-def explain(error: anthropic.APIError) -> str:
+def explain(error: Any) -> str:
     """Word a failed request for the user, with the setting that may cure it."""
-    if not isinstance(error, anthropic.APIStatusError):
+    if not hasattr(error, "status_code"):
         return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
     cause = clip(error.api_message or error.message, 500)
     cure = CURES.get(error.status_code, "")
     return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
 
 
+def _key_for(url: str) -> str:
+    """The key that is set beside this URL, or else one that is set beside no other."""
+    places = [os.environ, _saved_settings()]
+    for wanted in (url, ""):
+        for place in places:
+            key = _first_set([place], *KEY_NAMES)
+            if key and _first_set([place], "ANTHROPIC_BASE_URL") == wanted:
+                return key
+    if setting(*KEY_NAMES):
+        raise AgentError(f"The key in {ENV_FILE} is for another URL. Set a key beside {url}.")
+    return ""
+
+
 def setting(*names: str) -> str:
     """The first of these variables that is not blank. The real environment wins over .env."""
+    return _first_set([os.environ, _saved_settings()], *names)
+
+
+def _first_set(places: list[Any], *names: str) -> str:
+    """The first value that is not blank, looking in one place after another."""
+    values = ((place.get(name) or "").strip() for place in places for name in names)
+    return next(filter(None, values), "")
+
+
+def _saved_settings() -> Json:
+    """What .env sets. A line that it skipped could send the key to the wrong host, so we stop."""
     try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+        text = ENV_FILE.read_text("utf-8-sig") if ENV_FILE.is_file() else ""
     except UnicodeError as error:
         raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and line.value is None):
+            blanks = re.split(r"\S", line.original.string)[0].count("\n")
+            raise AgentError(f"{ENV_FILE}, line {line.original.line + blanks}: write NAME=value.")
+    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items()}
 
 
 def number_setting(name: str, default: float) -> float:
@@ -330,5 +401,9 @@ if __name__ == "__main__":
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
-        signal.signal(signum, lambda number, _: sys.exit(128 + number))
-    sys.exit(main())
+        if signal.getsignal(signum) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signum, lambda number, _: sys.exit(128 + number))
+    try:
+        sys.exit(main())
+    except BrokenPipeError:  # the reader has gone, as `head` does, so there is no one to tell
+        os._exit(1)

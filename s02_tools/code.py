@@ -1,6 +1,6 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["anthropic", "python-dotenv", "pydantic", "pathspec"]
+# dependencies = ["anthropic", "python-dotenv", "pydantic", "pathspec", "regex"]
 # ///
 """One Loop, s02: tools for files, in a table that the loop never has to know."""
 
@@ -13,28 +13,39 @@ if __name__ == "__main__" and not sys.flags.safe_path:
 
 import argparse
 import atexit
+import bisect
+import difflib
+import fcntl
 import gc
+import hashlib
 import inspect
+import io
 import json
+import math
 import os
 import re
 import secrets
+import select
 import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import islice
+from functools import partial
+from itertools import chain, islice, zip_longest
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import IO, Annotated, Any, TypeVar
 
 import anthropic
 import pathspec
+import regex
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import (
     BaseModel,
     ConfigDict,
@@ -90,6 +101,7 @@ class Agent:
     tools: list[Json]
     system: str = ""
     messages: list[Json] = field(default_factory=list)
+    seen: dict[Path, bytes] = field(default_factory=dict)  # each file's fingerprint when last read
 
     def add(self, role: str, content: str | list[Json]) -> None:
         """Append a message to the history, unless it is blank."""
@@ -224,9 +236,11 @@ def send(agent: Agent, request: Json) -> Json:
 
 
 def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    """One message or none, without what the API refuses: blanks, stray bytes, a last thought."""
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    while blocks and "thinking" in blocks[-1]["type"]:  # a reply that was cut off can end so
+        blocks.pop()
     # A round trip through UTF-8 turns what cannot be sent into question marks.
     blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
     return [{"role": role, "content": blocks}] if blocks else []
@@ -289,6 +303,7 @@ def read_file(
     """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
     target = safe_path(agent, path)
     require_text(target)
+    agent.seen[target] = _fingerprint(target)
     offset = max(offset, 1)
     page = ""
     with target.open(encoding="utf-8-sig", errors="replace") as file:
@@ -304,7 +319,12 @@ def write_file(agent: Agent, path: str, content: str) -> str:
     """Create a file, or replace all of it. To change a part, use edit_file."""
     if path.endswith("/"):
         raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
-    write_atomic(safe_path(agent, path), content)
+    target = safe_path(agent, path)
+    with _owning(target):
+        if _changed_since_read(agent, target):
+            raise ToolError(f"{path} has changed since you read it. Read it again first.")
+        write_atomic(target, content)
+        agent.seen[target] = _fingerprint(target)
     return f"Wrote {len(content):,} characters to {path}."
 
 
@@ -314,8 +334,17 @@ def edit_file(
 ) -> str:
     """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
     target = safe_path(agent, path)
-    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+    with _owning(target):
+        up_to_date = not _changed_since_read(agent, target)
+        write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+        if up_to_date:  # otherwise there is still a change that the model has not seen
+            agent.seen[target] = _fingerprint(target)
     return f"Edited {path}."
+
+
+def _changed_since_read(agent: Agent, path: Path) -> bool:
+    """Whether a file that the model has seen now holds something else."""
+    return path in agent.seen and _fingerprint(path) not in (agent.seen[path], b"")
 
 
 def safe_path(agent: Agent, path: str) -> Path:
@@ -348,99 +377,214 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
     if not old_text:
         raise ToolError("old_text is empty. To create or replace a file, use write_file.")
     pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
-    count = len(re.findall(f"(?={pattern})", text))  # a look-ahead counts overlaps too
-    if count == 0:
-        raise ToolError("old_text was not found. Read the file again and copy the text exactly.")
-    if count > 1 and not replace_all:
-        raise ToolError(f"old_text occurs {count} times. Add context to it, or set replace_all.")
+    found = re.finditer(f"(?={pattern})", text)  # a look-ahead finds overlaps too
+    starts = [match.start() for match in islice(found, 100)]
+    if not starts:
+        raise ToolError(f"old_text was not found. {_nearest_match(text, old_text)}")
+    if len(starts) > 1 and not replace_all:
+        lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:20])
+        problem = f"old_text occurs at least {len(starts)} times, on lines {lines}."
+        raise ToolError(f"{problem} Add context to it, or set replace_all.")
+    endings = list(re.finditer(r"\r?\n", text))
 
     def replacement(match: re.Match[str]) -> str:
-        ending = re.compile(r"\r?\n").search(text, match.start()) or re.search(r"\r?\n", text)
-        return re.sub(r"\r?\n", ending[0], new_text) if ending else new_text
+        following = bisect.bisect_left(endings, match.start(), key=re.Match.start)
+        return re.sub(r"\r?\n", endings[following % len(endings)][0], new_text)
 
-    return re.sub(pattern, replacement, text)
+    return re.sub(pattern, replacement if endings else lambda _: new_text, text)
+
+
+def _nearest_match(text: str, old_text: str) -> str:
+    """Show the lines that are most like old_text, so that the model can see what differs."""
+    lines = [line[:200].rstrip("\r") for line in text.split("\n")]
+    wanted = [line[:200].strip() for line in old_text.split("\n")]
+    longest = max(wanted, key=len)
+    bare = [line.strip() for line in lines]
+    close = difflib.get_close_matches(longest, set(bare[:20_000]), n=1)
+    if not close:
+        return "Read the file again and copy the text exactly."
+    first = max(bare.index(close[0]) - wanted.index(longest), 0)
+    shown = enumerate(lines[first : first + min(len(wanted), 20)], first + 1)
+    return "The nearest match, to copy exactly:" + "".join(
+        f"\nline {n}:{line}" for n, line in shown
+    )
 
 
 # ── Searching ─────────────────────────────────────────────────────────────────────────────────────
 
 MAX_MATCHES = 200
+_MORE = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+_TOO_LARGE = "[This file is too large to search. Use bash.]"
 
 
 @tool
 def glob(agent: Agent, pattern: str) -> str:
     """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
     inside = safe_path(agent, pattern).relative_to(agent.workspace)
-    patterns = expand_braces(f"/{inside}" if "/" in pattern else pattern)
-    spec = pathspec.PathSpec.from_lines("gitignore", islice(patterns, 100))
-    names = (relative(agent, file) for file in project_files(agent.workspace))
-    matches = filter(spec.match_file, names)
-    return first_matches(name for name in matches if visible(agent, agent.workspace / name))
+    names = _matching(_project_names(agent.workspace), f"/{inside}" if "/" in pattern else pattern)
+    return first_matches(name for name in names if visible(agent, agent.workspace / name, "glob"))
 
 
 @tool
-def grep(agent: Agent, pattern: str, path: str = ".") -> str:
-    """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
+def grep(
+    agent: Agent,
+    pattern: str,
+    path: str = ".",
+    glob: str = "",
+    context: Annotated[int, Field(ge=0, le=20)] = 0,
+    files_only: bool = False,
+) -> str:
+    """Find lines that match a Python regex, in a file or folder. Skips files git ignores.
+    `glob`, such as `*.py`, picks the files, and `context` adds lines around each match."""
+    query = _Query(pattern, agent.session.bash_timeout)
+    files = _files_with_matches(agent, query, path, glob)
+    if files_only:
+        return first_matches(relative(agent, file) for file in files)
+    # Each file gets a match before any gets a second, so that no one file fills the result.
+    texts = {file: _searchable(file).split("\n") for file in islice(files, MAX_MATCHES + 1)}
+    by_file = [[(file, at) for at in query.matching_lines(texts[file])] for file in texts]
+    hits = list(islice(_in_turn(by_file), MAX_MATCHES + 1))
+    shown: dict[tuple[Path, int], str] = {}
+    for file, at in hits[:MAX_MATCHES]:
+        for near in range(max(at - context, 0), min(at + context + 1, len(texts[file]))):
+            shown.setdefault((file, near), f"-{near + 1}-{texts[file][near][:200]}")
+        line = texts[file][at]
+        shown[file, at] = f": {line}" if line == _TOO_LARGE else f":{at + 1}:{query.excerpt(line)}"
+    lines = [relative(agent, file) + shown[file, at] for file, at in sorted(shown)]
+    return "\n".join([*lines, _MORE] if len(hits) > MAX_MATCHES else lines) or "No matches."
+
+
+class _Query:
+    """A regex with a time limit. Unlike `re`, `regex` can be stopped, from any thread."""
+
+    def __init__(self, pattern: str, seconds: float) -> None:
+        re.compile(pattern)  # the syntax is Python's, and so are the words for a mistake
+        self.compiled = regex.compile(pattern, regex.MULTILINE)
+        self.seconds = seconds
+        self.deadline = time.monotonic() + seconds
+        self.sees_edges = bool(
+            re.search(r"\\[AZz]|\(\?<?!", pattern)
+        )  # of the text that it is given
+
+    def find(self, text: str) -> Any:
+        left = self.deadline - time.monotonic()
+        if left > 0:
+            with suppress(TimeoutError):
+                return self.compiled.search(text, timeout=left, concurrent=True)
+        raise ToolError(
+            f"The search timed out after {self.seconds:g} s. Simplify it, or narrow it."
+        )
+
+    def occurs_in(self, text: str) -> bool:
+        """One search of the whole text rules out most files."""
+        if not (self.sees_edges or text == _TOO_LARGE or self.find(text)):
+            return False
+        return bool(text and self.matching_lines(text.split("\n"), most=1))
+
+    def matching_lines(self, lines: list[str], most: int = MAX_MATCHES + 1) -> list[int]:
+        found = (at for at, line in enumerate(lines) if line == _TOO_LARGE or self.find(line))
+        return list(islice(found, most))
+
+    def excerpt(self, line: str) -> str:
+        match = self.find(line)
+        start = max(match.start() - 150, 0) if match else 0  # a minified line would fill the result
+        return line[start : start + 200]
+
+
+def _files_with_matches(agent: Agent, query: _Query, path: str, glob: str) -> Iterator[Path]:
+    """The files that match, in an order that gives every folder a turn."""
     target = safe_path(agent, path)
-    if target.is_dir():
-        return first_matches(search_folder(agent, re.compile(pattern), safe_path(agent, path)))
-    read_exact(target)  # says why, if the one file asked for cannot be searched
-    hits = search(re.compile(pattern), target)
-    return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
+    if not target.is_dir():
+        read_exact(target)  # says why, if the one file asked for cannot be searched
+        return iter([target] if query.occurs_in(_searchable(target)) else [])
+    names = _project_names(target)
+    if glob:
+        names = _matching(names, glob, relative(agent, target))
+    folder = f"{target}/"  # plain strings, as a Path for each of 100,000 files would take seconds
+    names = [name for name in names if query.occurs_in(_searchable(folder + name))]
+    return (target / name for name in _spread(names) if visible(agent, target / name, "grep"))
 
 
-def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
-    """Each matching line under a folder, as `path:number:text`."""
-    for file in project_files(folder):
-        hits = list(islice(search(regex, file), MAX_MATCHES + 1))
-        if hits and visible(agent, file):  # in this order, as few files match
-            yield from (f"{relative(agent, file)}:{hit}" for hit in hits)
+def _searchable(path: str | Path) -> str:
+    """A file's text with plain line endings, or nothing if it is binary or cannot be read."""
+    try:
+        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # or a named pipe would wait for ever
+        try:
+            size = os.fstat(file).st_size
+            data = os.read(file, size if size <= MAX_FILE_BYTES else 8192)
+        finally:
+            os.close(file)
+    except OSError:
+        return ""
+    if b"\0" in data[:8192]:
+        return ""
+    text = data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
+    return text.removesuffix("\n") if size <= MAX_FILE_BYTES else _TOO_LARGE
 
 
-def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
-    """Each matching line in a file, as `number:text`."""
-    with suppress(ToolError, OSError):  # binary, too large or unreadable
-        if file.stat().st_size > MAX_FILE_BYTES:
-            yield " [This file is too large to search. Use bash.]"
-        for number, raw in enumerate(read_exact(file).split("\n"), 1):
-            line = raw.strip("\r\ufeff")
-            match = regex.search(line)
-            if match:
-                start = max(0, match.start() - 150)  # a minified line would fill the result
-                yield f"{number}:{line[start : start + 200]}"
+def _spread(names: list[str], depth: int = 0) -> list[str]:
+    """Reorder paths so that each folder is named once before any is named twice."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        *folders, _ = name.split("/")
+        groups.setdefault(folders[depth] if depth < len(folders) else "", []).append(name)
+    spread = [_spread(group, depth + 1) if folder else group for folder, group in groups.items()]
+    return list(_in_turn(spread))
+
+
+def _in_turn(lists: list[list[Any]]) -> Iterator[Any]:
+    """The first item of each list, then the second of each, and so on."""
+    return filter(None, chain.from_iterable(zip_longest(*lists)))
 
 
 def first_matches(matches: Iterable[str]) -> str:
     """A search's result: as many matches as fit, and a note if there are more."""
     found = list(islice(matches, MAX_MATCHES + 1))
     if len(found) > MAX_MATCHES:
-        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+        found[-1] = _MORE
     return "\n".join(found) or "No matches."
 
 
-def visible(agent: Agent, path: Path) -> bool:
-    """Whether a search may show this file."""
+def visible(agent: Agent, path: Path, name: str = "read_file") -> bool:
+    """Whether a search with this tool may show the file."""
     return path.is_file() and path.resolve().is_relative_to(agent.workspace)
 
 
-def project_files(folder: Path) -> Iterator[Path]:
-    """The files under a folder, less those that git ignores."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
-    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
-        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+def _project_names(folder: Path) -> list[str]:
+    """The files under a folder, relative to it, less those that git ignores."""
+    tracked = _ask_git(folder, "ls-files", "-z", "--stage").split("\0")[:-1]
+    others = _ask_git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+    names = {entry.partition("\t")[2] for entry in tracked}.union(others)
+    # Of a submodule, or a repository that is merely inside this one, git lists only the folder.
+    inner = {entry.partition("\t")[2] for entry in tracked if entry.startswith("160000")}
+    inner.update(name for name in others if name.endswith("/"))
+    for name in inner if names else [""]:
+        names.update(str(path.relative_to(folder)) for path in walk(folder / name, []))
+    return sorted(names - inner)
 
 
 def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
     """List a folder for which git has no list, reading the .gitignore files ourselves."""
     rules = folder / ".gitignore"
     if rules.is_file():
-        lines = rules.read_text("utf-8-sig", "replace").splitlines()
-        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+        patterns: list[Any] = []
+        for line in rules.read_text("utf-8-sig", "replace").splitlines():
+            with suppress(ValueError, re.error):  # git, too, skips a line that makes no sense
+                patterns += pathspec.GitIgnoreSpec.from_lines([line]).patterns
+        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec(patterns))]
     for path in sorted(folder.glob("*")):
         slash = "/" if path.is_dir() and not path.is_symlink() else ""
         ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
         if path.name != ".git" and not any(ignored):
             yield from walk(path, ignores) if slash else [path]
+
+
+def _matching(names: list[str], pattern: str, folder: str = ".") -> list[str]:
+    """The names that a glob matches, as they stand or with their folder in front."""
+    spec = pathspec.PathSpec.from_lines("gitignore", islice(expand_braces(pattern), 100))
+    if folder == ".":
+        return list(filter(spec.match_file, names))
+    return [name for name in names if spec.match_file(name) or spec.match_file(f"{folder}/{name}")]
 
 
 def expand_braces(pattern: str) -> Iterator[str]:
@@ -463,9 +607,11 @@ def main(argv: list[str] | None = None) -> int:
         with ExitStack() as cleanup:
             lead = start_lead(start_session(options, cleanup), options)
             if options.task:
-                print(printable(take_turn(lead, options.task)))
+                print(printable(take_turn(lead, options.task)), flush=True)
             else:
                 converse(lead)
+    except BrokenPipeError:
+        raise
     except (AgentError, OSError) as error:
         show(f"Error: {error}")
         return 1
@@ -529,28 +675,73 @@ Process = subprocess.Popen[bytes]
 
 def run_bash(command: str, folder: Path, timeout: float) -> str:
     """Run a command to its end, and return all that it printed, with its status if it failed."""
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
     with tempfile.TemporaryFile() as out:
         with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
             limit = wait_for(shell, timeout, out)
         text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+        if (shell.returncode or not text) and not os.fstatvfs(out.fileno()).f_bavail:
             limit = f"may have lost output, as {tempfile.gettempdir()} is full"
     if limit:
         raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
     return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
 
 
+def _ask_git(folder: Path, *arguments: str) -> str:
+    """What a quick question to git prints, or nothing. No program of the repository's is run."""
+    words = ["git", "-c", "core.fsmonitor=false", *arguments]
+    with suppress(FileNotFoundError):
+        done = subprocess.run(words, cwd=folder, env=_environment(), input=b"", capture_output=True)
+        return os.fsdecode(done.stdout).removesuffix("\n")
+    return ""
+
+
 @contextmanager
 def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
     """A shell without our key. It and all that it starts end with the block, however that ends."""
-    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    words = ["bash", "-c", command]
+    options: Json = {"cwd": folder, "env": _environment() | env, "start_new_session": True}
     with ExitStack() as cleanup:
-        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
-            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+        with signals_held():  # a Ctrl-C among these lines would leave something running
+            files = {streams.get("stdout"), streams.get("stderr")}
+            pipes = {f: cleanup.enter_context(_pipe_to(f)) for f in files if hasattr(f, "write")}
+            streams = {name: pipes.get(stream, stream) for name, stream in streams.items()}
+            shell = subprocess.Popen(["bash", "-c", command], **options, **streams)
             cleanup.callback(end_group, shell)
         yield shell
+
+
+def _environment() -> Json:
+    """The variables for any process that we start: all of ours but the key."""
+    return {name: value for name, value in os.environ.items() if name not in KEY_NAMES}
+
+
+@contextmanager
+def _pipe_to(file: Any) -> Iterator[int]:
+    """A pipe that is copied to a file. Given the file itself, `> /dev/stderr` would empty it."""
+    reading, writing = os.pipe()
+    over = threading.Event()
+    copier = threading.Thread(target=_copy_pipe, args=[reading, file, over], daemon=True)
+    copier.start()
+    try:
+        yield writing
+    finally:
+        over.set()
+        os.close(writing)
+        copier.join()
+
+
+def _copy_pipe(reading: int, file: IO[bytes], over: threading.Event) -> None:
+    """Copy until the command is over and the pipe is empty. A daemon may never close it."""
+    size = 0
+    with suppress(OSError), open(reading, "rb", buffering=0) as pipe:
+        while size <= MAX_OUTPUT_BYTES:
+            last_look = over.is_set()
+            if select.select([pipe], [], [], 0 if last_look else 0.05)[0]:
+                data = pipe.read(65536)
+                if not data:
+                    return
+                size += os.write(file.fileno(), data)
+            elif last_look:
+                return
 
 
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
@@ -622,13 +813,45 @@ def write_atomic(path: Path, text: str) -> None:
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         draft.write_bytes(text.encode(errors="surrogateescape"))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        _put_in_place(draft, path)
     except OSError as error:
         raise OSError(f"Cannot save {path}: {error.strerror}.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Swap in a finished draft, or copy it in if a swap would break a link or change the owner."""
+    if path.exists():
+        old = path.stat()
+        new = draft.stat()
+        if old.st_nlink > 1 or (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+            data = draft.read_bytes()
+            with signals_held():
+                draft.unlink()  # it has shown that there is room, and now gives that up
+                path.write_bytes(data)
+            return
+        shutil.copymode(path, draft)
+    draft.replace(path)
+
+
+@contextmanager
+def _owning(path: Path) -> Iterator[None]:
+    """Keep other agents from changing a file. Its folder is locked, as a swap replaces the file."""
+    with ExitStack() as cleanup:
+        with suppress(OSError):  # there is no such folder yet, or it is on a disk without locks
+            folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+            cleanup.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+
+
+def _fingerprint(path: Path) -> bytes:
+    """A few bytes that change when the file does. There are none for a missing file."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(MAX_FILE_BYTES)).digest() + b"%d" % path.stat().st_size
 
 
 # ── Settings and the screen ───────────────────────────────────────────────────────────────────────
@@ -645,8 +868,8 @@ CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def endpoint() -> Json:
     """The key and the URL, as the SDK's client takes them."""
-    key = setting(*KEY_NAMES)
     url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    key = _key_for(url)
     if not key or not key.isascii():
         raise AgentError(
             "No usable API key. To watch a scripted model instead, run `make demo`.\n"
@@ -657,23 +880,50 @@ def endpoint() -> Json:
     return {"api_key": key, "base_url": url}
 
 
-def explain(error: anthropic.APIError) -> str:
+def explain(error: Any) -> str:
     """Word a failed request for the user, with the setting that may cure it."""
-    if not isinstance(error, anthropic.APIStatusError):
+    if not hasattr(error, "status_code"):
         return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
     cause = clip(error.api_message or error.message, 500)
     cure = CURES.get(error.status_code, "")
     return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
 
 
+def _key_for(url: str) -> str:
+    """The key that is set beside this URL, or else one that is set beside no other."""
+    places = [os.environ, _saved_settings()]
+    for wanted in (url, ""):
+        for place in places:
+            key = _first_set([place], *KEY_NAMES)
+            if key and _first_set([place], "ANTHROPIC_BASE_URL") == wanted:
+                return key
+    if setting(*KEY_NAMES):
+        raise AgentError(f"The key in {ENV_FILE} is for another URL. Set a key beside {url}.")
+    return ""
+
+
 def setting(*names: str) -> str:
     """The first of these variables that is not blank. The real environment wins over .env."""
+    return _first_set([os.environ, _saved_settings()], *names)
+
+
+def _first_set(places: list[Any], *names: str) -> str:
+    """The first value that is not blank, looking in one place after another."""
+    values = ((place.get(name) or "").strip() for place in places for name in names)
+    return next(filter(None, values), "")
+
+
+def _saved_settings() -> Json:
+    """What .env sets. A line that it skipped could send the key to the wrong host, so we stop."""
     try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+        text = ENV_FILE.read_text("utf-8-sig") if ENV_FILE.is_file() else ""
     except UnicodeError as error:
         raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and line.value is None):
+            blanks = re.split(r"\S", line.original.string)[0].count("\n")
+            raise AgentError(f"{ENV_FILE}, line {line.original.line + blanks}: write NAME=value.")
+    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items()}
 
 
 def number_setting(name: str, default: float) -> float:
@@ -713,10 +963,40 @@ def faults(error: ValidationError) -> str:
     return "; ".join(f"{'.'.join(map(str, each['loc']))}: {each['msg']}" for each in error.errors())
 
 
+# ── Earlier names ─────────────────────────────────────────────────────────────────────────────────
+
+# A reader can skip this section. It keeps working what was written against earlier releases.
+
+
+def project_files(folder: Path) -> Iterator[Path]:
+    """The files under a folder, less those that git ignores."""
+    return (folder / name for name in _project_names(folder))
+
+
+def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
+    """Each matching line under a folder, as `path:number:text`."""
+    for file in filter(partial(visible, agent), project_files(folder)):
+        yield from (f"{relative(agent, file)}:{hit}" for hit in search(regex, file))
+
+
+def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
+    """Each matching line in a file, as `number:text`."""
+    query = _Query("", math.inf)
+    query.find = regex.search  # type: ignore[assignment,method-assign]
+    lines = _searchable(file).split("\n")
+    return (
+        f"{at + 1}:{query.excerpt(lines[at])}" for at in query.matching_lines(lines, len(lines))
+    )
+
+
 if __name__ == "__main__":
     atexit.register(gc.freeze)  # or Python spends half a second on the SDK's objects as it exits
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
-        signal.signal(signum, lambda number, _: sys.exit(128 + number))
-    sys.exit(main())
+        if signal.getsignal(signum) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signum, lambda number, _: sys.exit(128 + number))
+    try:
+        sys.exit(main())
+    except BrokenPipeError:  # the reader has gone, as `head` does, so there is no one to tell
+        os._exit(1)

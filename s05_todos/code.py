@@ -1,6 +1,14 @@
 # /// script
 # requires-python = ">=3.11"
-# dependencies = ["anthropic", "python-dotenv", "pydantic", "pathspec"]
+# dependencies = [
+#     "anthropic",
+#     "python-dotenv",
+#     "pydantic",
+#     "pathspec",
+#     "regex",
+#     "tree-sitter",
+#     "tree-sitter-bash",
+# ]
 # ///
 """One Loop, s05: a checklist keeps a long task on course."""
 
@@ -13,32 +21,45 @@ if __name__ == "__main__" and not sys.flags.safe_path:
 
 import argparse
 import atexit
+import bisect
 import difflib
+import fcntl
 import gc
+import hashlib
 import inspect
+import io
 import json
+import math
 import os
 import re
 import secrets
+import select
+import shlex
 import shutil
 import signal
 import subprocess
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from dataclasses import dataclass, field
-from fnmatch import fnmatchcase
-from functools import cache, partial
-from itertools import islice
+from fnmatch import fnmatchcase, translate
+from functools import cache, lru_cache, partial
+from glob import iglob
+from itertools import chain, islice, pairwise, zip_longest
 from pathlib import Path
 from subprocess import DEVNULL
 from typing import IO, Annotated, Any, Literal, TypeVar, overload
 
 import anthropic
 import pathspec
+import regex
+import tree_sitter
+import tree_sitter_bash
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from pydantic import (
     BaseModel,
     BeforeValidator,
@@ -125,6 +146,7 @@ class Agent:
     tools: list[Json]
     system: str = ""
     messages: list[Json] = field(default_factory=list)
+    seen: dict[Path, bytes] = field(default_factory=dict)  # each file's fingerprint when last read
     turn: Turn = field(default_factory=Turn)
     hook_notes: list[str] = field(default_factory=list)  # about no call, and not yet delivered
     todos: list[Todo] = field(default_factory=list)
@@ -139,7 +161,7 @@ class Agent:
         show(text)
 
 
-NewsSource = Callable[[Agent], str | None]  # returns its news, or stores it and returns nothing
+NewsSource = Callable[[Agent], str | None]
 
 
 def system_prompt(agent: Agent) -> str:
@@ -324,9 +346,11 @@ def send(agent: Agent, request: Json) -> Json:
 
 
 def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    """One message or none, without what the API refuses: blanks, stray bytes, a last thought."""
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    while blocks and "thinking" in blocks[-1]["type"]:  # a reply that was cut off can end so
+        blocks.pop()
     # A round trip through UTF-8 turns what cannot be sent into question marks.
     blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
     return [{"role": role, "content": blocks}] if blocks else []
@@ -409,6 +433,7 @@ def read_file(
     """Read a text file: at most `limit` lines, from line `offset`. The first line is 1."""
     target = safe_path(agent, path)
     require_text(target)
+    agent.seen[target] = _fingerprint(target)
     offset = max(offset, 1)
     page = ""
     with target.open(encoding="utf-8-sig", errors="replace") as file:
@@ -424,7 +449,12 @@ def write_file(agent: Agent, path: str, content: str) -> str:
     """Create a file, or replace all of it. To change a part, use edit_file."""
     if path.endswith("/"):
         raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
-    write_atomic(safe_path(agent, path), content)
+    target = safe_path(agent, path)
+    with _owning(target):
+        if _changed_since_read(agent, target):
+            raise ToolError(f"{path} has changed since you read it. Read it again first.")
+        write_atomic(target, content)
+        agent.seen[target] = _fingerprint(target)
     return f"Wrote {len(content):,} characters to {path}."
 
 
@@ -434,8 +464,17 @@ def edit_file(
 ) -> str:
     """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
     target = safe_path(agent, path)
-    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+    with _owning(target):
+        up_to_date = not _changed_since_read(agent, target)
+        write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+        if up_to_date:  # otherwise there is still a change that the model has not seen
+            agent.seen[target] = _fingerprint(target)
     return f"Edited {path}."
+
+
+def _changed_since_read(agent: Agent, path: Path) -> bool:
+    """Whether a file that the model has seen now holds something else."""
+    return path in agent.seen and _fingerprint(path) not in (agent.seen[path], b"")
 
 
 def safe_path(agent: Agent, path: str) -> Path:
@@ -468,100 +507,215 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
     if not old_text:
         raise ToolError("old_text is empty. To create or replace a file, use write_file.")
     pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
-    count = len(re.findall(f"(?={pattern})", text))  # a look-ahead counts overlaps too
-    if count == 0:
-        raise ToolError("old_text was not found. Read the file again and copy the text exactly.")
-    if count > 1 and not replace_all:
-        raise ToolError(f"old_text occurs {count} times. Add context to it, or set replace_all.")
+    found = re.finditer(f"(?={pattern})", text)  # a look-ahead finds overlaps too
+    starts = [match.start() for match in islice(found, 100)]
+    if not starts:
+        raise ToolError(f"old_text was not found. {_nearest_match(text, old_text)}")
+    if len(starts) > 1 and not replace_all:
+        lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:20])
+        problem = f"old_text occurs at least {len(starts)} times, on lines {lines}."
+        raise ToolError(f"{problem} Add context to it, or set replace_all.")
+    endings = list(re.finditer(r"\r?\n", text))
 
     def replacement(match: re.Match[str]) -> str:
-        ending = re.compile(r"\r?\n").search(text, match.start()) or re.search(r"\r?\n", text)
-        return re.sub(r"\r?\n", ending[0], new_text) if ending else new_text
+        following = bisect.bisect_left(endings, match.start(), key=re.Match.start)
+        return re.sub(r"\r?\n", endings[following % len(endings)][0], new_text)
 
-    return re.sub(pattern, replacement, text)
+    return re.sub(pattern, replacement if endings else lambda _: new_text, text)
+
+
+def _nearest_match(text: str, old_text: str) -> str:
+    """Show the lines that are most like old_text, so that the model can see what differs."""
+    lines = [line[:200].rstrip("\r") for line in text.split("\n")]
+    wanted = [line[:200].strip() for line in old_text.split("\n")]
+    longest = max(wanted, key=len)
+    bare = [line.strip() for line in lines]
+    close = difflib.get_close_matches(longest, set(bare[:20_000]), n=1)
+    if not close:
+        return "Read the file again and copy the text exactly."
+    first = max(bare.index(close[0]) - wanted.index(longest), 0)
+    shown = enumerate(lines[first : first + min(len(wanted), 20)], first + 1)
+    return "The nearest match, to copy exactly:" + "".join(
+        f"\nline {n}:{line}" for n, line in shown
+    )
 
 
 # ── Searching ─────────────────────────────────────────────────────────────────────────────────────
 
 MAX_MATCHES = 200
+_MORE = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+_TOO_LARGE = "[This file is too large to search. Use bash.]"
 
 
 @tool(reads=True)
 def glob(agent: Agent, pattern: str) -> str:
     """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
     inside = safe_path(agent, pattern).relative_to(agent.workspace)
-    patterns = expand_braces(f"/{inside}" if "/" in pattern else pattern)
-    spec = pathspec.PathSpec.from_lines("gitignore", islice(patterns, 100))
-    names = (relative(agent, file) for file in project_files(agent.workspace))
-    matches = filter(spec.match_file, names)
-    return first_matches(name for name in matches if visible(agent, agent.workspace / name))
+    names = _matching(_project_names(agent.workspace), f"/{inside}" if "/" in pattern else pattern)
+    return first_matches(name for name in names if visible(agent, agent.workspace / name, "glob"))
 
 
 @tool(reads=True)
-def grep(agent: Agent, pattern: str, path: str = ".") -> str:
-    """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
+def grep(
+    agent: Agent,
+    pattern: str,
+    path: str = ".",
+    glob: str = "",
+    context: Annotated[int, Field(ge=0, le=20)] = 0,
+    files_only: bool = False,
+) -> str:
+    """Find lines that match a Python regex, in a file or folder. Skips files git ignores.
+    `glob`, such as `*.py`, picks the files, and `context` adds lines around each match."""
+    query = _Query(pattern, agent.session.bash_timeout)
+    files = _files_with_matches(agent, query, path, glob)
+    if files_only:
+        return first_matches(relative(agent, file) for file in files)
+    # Each file gets a match before any gets a second, so that no one file fills the result.
+    texts = {file: _searchable(file).split("\n") for file in islice(files, MAX_MATCHES + 1)}
+    by_file = [[(file, at) for at in query.matching_lines(texts[file])] for file in texts]
+    hits = list(islice(_in_turn(by_file), MAX_MATCHES + 1))
+    shown: dict[tuple[Path, int], str] = {}
+    for file, at in hits[:MAX_MATCHES]:
+        for near in range(max(at - context, 0), min(at + context + 1, len(texts[file]))):
+            shown.setdefault((file, near), f"-{near + 1}-{texts[file][near][:200]}")
+        line = texts[file][at]
+        shown[file, at] = f": {line}" if line == _TOO_LARGE else f":{at + 1}:{query.excerpt(line)}"
+    lines = [relative(agent, file) + shown[file, at] for file, at in sorted(shown)]
+    return "\n".join([*lines, _MORE] if len(hits) > MAX_MATCHES else lines) or "No matches."
+
+
+class _Query:
+    """A regex with a time limit. Unlike `re`, `regex` can be stopped, from any thread."""
+
+    def __init__(self, pattern: str, seconds: float) -> None:
+        re.compile(pattern)  # the syntax is Python's, and so are the words for a mistake
+        self.compiled = regex.compile(pattern, regex.MULTILINE)
+        self.seconds = seconds
+        self.deadline = time.monotonic() + seconds
+        self.sees_edges = bool(
+            re.search(r"\\[AZz]|\(\?<?!", pattern)
+        )  # of the text that it is given
+
+    def find(self, text: str) -> Any:
+        left = self.deadline - time.monotonic()
+        if left > 0:
+            with suppress(TimeoutError):
+                return self.compiled.search(text, timeout=left, concurrent=True)
+        raise ToolError(
+            f"The search timed out after {self.seconds:g} s. Simplify it, or narrow it."
+        )
+
+    def occurs_in(self, text: str) -> bool:
+        """One search of the whole text rules out most files."""
+        if not (self.sees_edges or text == _TOO_LARGE or self.find(text)):
+            return False
+        return bool(text and self.matching_lines(text.split("\n"), most=1))
+
+    def matching_lines(self, lines: list[str], most: int = MAX_MATCHES + 1) -> list[int]:
+        found = (at for at, line in enumerate(lines) if line == _TOO_LARGE or self.find(line))
+        return list(islice(found, most))
+
+    def excerpt(self, line: str) -> str:
+        match = self.find(line)
+        start = max(match.start() - 150, 0) if match else 0  # a minified line would fill the result
+        return line[start : start + 200]
+
+
+def _files_with_matches(agent: Agent, query: _Query, path: str, glob: str) -> Iterator[Path]:
+    """The files that match, in an order that gives every folder a turn."""
     target = safe_path(agent, path)
-    if target.is_dir():
-        return first_matches(search_folder(agent, re.compile(pattern), safe_path(agent, path)))
-    read_exact(target)  # says why, if the one file asked for cannot be searched
-    hits = search(re.compile(pattern), target)
-    return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
+    if not target.is_dir():
+        read_exact(target)  # says why, if the one file asked for cannot be searched
+        return iter([target] if query.occurs_in(_searchable(target)) else [])
+    names = _project_names(target)
+    if glob:
+        names = _matching(names, glob, relative(agent, target))
+    folder = f"{target}/"  # plain strings, as a Path for each of 100,000 files would take seconds
+    names = [name for name in names if query.occurs_in(_searchable(folder + name))]
+    return (target / name for name in _spread(names) if visible(agent, target / name, "grep"))
 
 
-def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
-    """Each matching line under a folder, as `path:number:text`."""
-    for file in project_files(folder):
-        hits = list(islice(search(regex, file), MAX_MATCHES + 1))
-        if hits and visible(agent, file):  # in this order, as few files match
-            yield from (f"{relative(agent, file)}:{hit}" for hit in hits)
+def _searchable(path: str | Path) -> str:
+    """A file's text with plain line endings, or nothing if it is binary or cannot be read."""
+    try:
+        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # or a named pipe would wait for ever
+        try:
+            size = os.fstat(file).st_size
+            data = os.read(file, size if size <= MAX_FILE_BYTES else 8192)
+        finally:
+            os.close(file)
+    except OSError:
+        return ""
+    if b"\0" in data[:8192]:
+        return ""
+    text = data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
+    return text.removesuffix("\n") if size <= MAX_FILE_BYTES else _TOO_LARGE
 
 
-def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
-    """Each matching line in a file, as `number:text`."""
-    with suppress(ToolError, OSError):  # binary, too large or unreadable
-        if file.stat().st_size > MAX_FILE_BYTES:
-            yield " [This file is too large to search. Use bash.]"
-        for number, raw in enumerate(read_exact(file).split("\n"), 1):
-            line = raw.strip("\r\ufeff")
-            match = regex.search(line)
-            if match:
-                start = max(0, match.start() - 150)  # a minified line would fill the result
-                yield f"{number}:{line[start : start + 200]}"
+def _spread(names: list[str], depth: int = 0) -> list[str]:
+    """Reorder paths so that each folder is named once before any is named twice."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        *folders, _ = name.split("/")
+        groups.setdefault(folders[depth] if depth < len(folders) else "", []).append(name)
+    spread = [_spread(group, depth + 1) if folder else group for folder, group in groups.items()]
+    return list(_in_turn(spread))
+
+
+def _in_turn(lists: list[list[Any]]) -> Iterator[Any]:
+    """The first item of each list, then the second of each, and so on."""
+    return filter(None, chain.from_iterable(zip_longest(*lists)))
 
 
 def first_matches(matches: Iterable[str]) -> str:
     """A search's result: as many matches as fit, and a note if there are more."""
     found = list(islice(matches, MAX_MATCHES + 1))
     if len(found) > MAX_MATCHES:
-        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+        found[-1] = _MORE
     return "\n".join(found) or "No matches."
 
 
-def visible(agent: Agent, path: Path) -> bool:
-    """Whether a search may show this file."""
+def visible(agent: Agent, path: Path, name: str = "read_file") -> bool:
+    """Whether a search with this tool may show the file."""
     inside = path.is_file() and path.resolve().is_relative_to(agent.workspace)
-    return inside and decide(agent, "read_file", {"path": str(path)}) == "allow"
+    return inside and decide(agent, name, {"path": str(path)}) == "allow"
 
 
-def project_files(folder: Path) -> Iterator[Path]:
-    """The files under a folder, less those that git ignores."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
-    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
-        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+def _project_names(folder: Path) -> list[str]:
+    """The files under a folder, relative to it, less those that git ignores."""
+    tracked = _ask_git(folder, "ls-files", "-z", "--stage").split("\0")[:-1]
+    others = _ask_git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+    names = {entry.partition("\t")[2] for entry in tracked}.union(others)
+    # Of a submodule, or a repository that is merely inside this one, git lists only the folder.
+    inner = {entry.partition("\t")[2] for entry in tracked if entry.startswith("160000")}
+    inner.update(name for name in others if name.endswith("/"))
+    for name in inner if names else [""]:
+        names.update(str(path.relative_to(folder)) for path in walk(folder / name, []))
+    return sorted(names - inner)
 
 
 def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
     """List a folder for which git has no list, reading the .gitignore files ourselves."""
     rules = folder / ".gitignore"
     if rules.is_file():
-        lines = rules.read_text("utf-8-sig", "replace").splitlines()
-        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+        patterns: list[Any] = []
+        for line in rules.read_text("utf-8-sig", "replace").splitlines():
+            with suppress(ValueError, re.error):  # git, too, skips a line that makes no sense
+                patterns += pathspec.GitIgnoreSpec.from_lines([line]).patterns
+        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec(patterns))]
     for path in sorted(folder.glob("*")):
         slash = "/" if path.is_dir() and not path.is_symlink() else ""
         ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
         if path.name != ".git" and not any(ignored):
             yield from walk(path, ignores) if slash else [path]
+
+
+def _matching(names: list[str], pattern: str, folder: str = ".") -> list[str]:
+    """The names that a glob matches, as they stand or with their folder in front."""
+    spec = pathspec.PathSpec.from_lines("gitignore", islice(expand_braces(pattern), 100))
+    if folder == ".":
+        return list(filter(spec.match_file, names))
+    return [name for name in names if spec.match_file(name) or spec.match_file(f"{folder}/{name}")]
 
 
 def expand_braces(pattern: str) -> Iterator[str]:
@@ -578,6 +732,22 @@ def expand_braces(pattern: str) -> Iterator[str]:
 
 MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
 
+_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|ruby|perl|php|lua")
+_NEVER_BY_PREFIX = {
+    "rm",
+    "mv",
+    "cp",
+    "dd",
+    "tee",
+    "chmod",
+    "curl",
+    "wget",
+    "sed",
+    "awk",
+    "find",
+    "cd",
+}
+
 
 @dataclass
 class Gate:
@@ -586,6 +756,7 @@ class Gate:
     checks: list[Callable[[Agent, ToolCall], None]] = field(default_factory=standard_checks)
     mode: str = "default"
     rules: list[Rule] = field(default_factory=list)
+    edits_allowed: bool = False  # by an "always", for this conversation
 
 
 class Denied(ToolError):
@@ -615,22 +786,38 @@ def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "all
         return "allow"
     if covered(agent, "ask", name, inputs):
         return "ask"
-    free = harmless or (mode == "acceptEdits" and name in WRITERS)
+    edits_allowed = mode == "acceptEdits" or agent.session.gate.edits_allowed
+    free = harmless or (edits_allowed and name in WRITERS)
     return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
 
 
 def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
     """Put a call to the user, and raise Denied unless they agree."""
     if not sys.stdin.isatty():
-        raise Denied("Permission denied: nobody is here to ask. The user can add an allow rule.")
-    rule = "" if covered(agent, "ask", name, inputs) else rule_for(agent, name, inputs)
-    choices = "y: yes / n [reason]: no" + (f" / a: always allow {one_line(rule)}" if rule else "")
+        raise Denied(
+            f"Permission denied: nobody is here to ask. {_what_is_missing(agent, name, inputs)}"
+        )
+    target = safe_path(agent, inputs["path"]) if name in WRITERS else None
+    before = target and _fingerprint(target)
+    offer = _rules_to_offer(agent, name, inputs)
+    always = "edits in this conversation" if target else one_line(", ".join(offer), 500)
+    choices = "y: yes / n [reason]: no" + (f" / a: always allow {always}" if offer else "")
     answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
-    if rule and answer.lower() in ("a", "always"):
-        save_rule(agent.session, rule)
+    if offer and answer.lower() in ("a", "always"):
+        _allow_always(agent.session, offer)
     elif answer.lower() not in ("y", "yes"):
         reason = re.sub(r"(?i)^no?\b[\s,.:]*", "", answer) or "none given"
         raise Denied(f"Permission denied by the user. Reason: {reason}")
+    if target and _fingerprint(target) != before:  # so this is not the diff that was approved
+        raise ToolError(f"{inputs['path']} changed while the user was asked. Read it again first.")
+
+
+def _what_is_missing(agent: Agent, name: str, inputs: Json) -> str:
+    """Say why a call needs a question, so that the model or the user can do without one."""
+    if covered(agent, "ask", name, inputs):
+        return "A rule says to ask about this."
+    parts = _uncovered(agent, _rules(agent, "allow", name), inputs) if name == "bash" else [name]
+    return f"The user can add an allow rule. None covers: {one_line(', '.join(parts), 300)}"
 
 
 def ask_user(agent: Agent, question: str) -> str:
@@ -646,7 +833,7 @@ def preview(agent: Agent, name: str, inputs: Json) -> str:
     """What the call would do, in full: nobody can approve what they cannot see."""
     if name == "bash":
         return f"$ {inputs['command']}"
-    if name not in WRITERS:
+    if name not in ("write_file", "edit_file"):
         return json.dumps(inputs, ensure_ascii=False)
     path = safe_path(agent, inputs["path"])
     if name == "edit_file":
@@ -661,15 +848,50 @@ def preview(agent: Agent, name: str, inputs: Json) -> str:
     return "\n".join(line.removesuffix("\n").removesuffix("\r") for line in diff)
 
 
-def rule_for(agent: Agent, name: str, inputs: Json) -> str:
-    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
-    if name in WRITERS:
-        path = relative(agent, safe_path(agent, inputs["path"]))
-        return "Edit(/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", path) + ")"
-    if name == "bash":
-        command = inputs["command"].strip(" \t\n")
-        return f"Bash({command})" if command and "*" not in command else ""
-    return name
+def _rules_to_offer(agent: Agent, name: str, inputs: Json) -> list[str]:
+    """What an answer of "always" would allow. Nothing, if a rule would still ask."""
+    if covered(agent, "ask", name, inputs):
+        return []
+    if name != "bash":
+        return ["Edit" if name in WRITERS else name]
+    parts = _uncovered(agent, _rules(agent, "allow", name), inputs)
+    prefixes = [_prefix_of(part.split(" ")) for part in parts]
+    if read_command(inputs["command"]).understood and all(prefixes):
+        return [f"Bash({prefix}:*)" for prefix in dict.fromkeys(prefixes)]
+    return _exact_rule(inputs["command"])
+
+
+def _prefix_of(words: list[str]) -> str:
+    """The words that name a command, such as `git diff`, or nothing if its arguments decide all."""
+    program = os.path.basename(words[0])
+    if _INTERPRETER.fullmatch(program):
+        length = 3 if words[1:2] == ["-m"] else 2
+    elif len(words) > 1 and re.fullmatch(r"[a-z][\w:-]*", words[1]):
+        length = 3 if words[1] in ("run", "exec") else 2
+    else:
+        length = 2 if program == "git" else 1
+    prefix = words[:length]
+    plain = len(prefix) == length and all(re.fullmatch(r"[\w./:-]+", word) for word in prefix)
+    last = os.path.basename(prefix[-1])
+    open_ended = WRAPPER.fullmatch(last) or _INTERPRETER.fullmatch(last) or last.startswith("-")
+    risky = WRAPPER.fullmatch(program) or program in _NEVER_BY_PREFIX
+    return " ".join(prefix) if plain and not open_ended and not risky else ""
+
+
+def _exact_rule(command: str) -> list[str]:
+    """A rule for this command alone, or none if a `*` in it would become a wildcard."""
+    command = command.strip(" \t\n")
+    rule = f"Bash({command})"
+    return [rule] if command and "*" not in command and _split_rules(rule) == [rule] else []
+
+
+def _allow_always(session: Session, rules: list[str]) -> None:
+    """Act on an "always". Leave to edit is not saved, as it is so wide."""
+    if rules == ["Edit"]:
+        session.gate.edits_allowed = True
+        return
+    for rule in rules:
+        save_rule(session, rule)
 
 
 def save_rule(session: Session, rule: str) -> None:
@@ -699,6 +921,8 @@ class Rule:
 
     def governs(self, name: str) -> bool:
         """Whether the rule is about this tool."""
+        if self.tool == "*":
+            return self.verdict != "allow"
         return name in RULE_NAMES.get(self.tool.lower(), {self.tool.lower()})
 
 
@@ -710,26 +934,54 @@ def parse_rule(verdict: str, text: str, source: object) -> Rule:
     return Rule(verdict, match[1], (match[2] or "*").strip())
 
 
+def _split_rules(text: str) -> list[str]:
+    """The rules in one entry, as people write `Bash(rm:*), Bash(curl:*)` for two."""
+    pieces = re.split(r"(?<=\))[\s,;]*(?=\w)", text)
+    return pieces if all(piece.count("(") == piece.count(")") for piece in pieces) else [text]
+
+
+def _add_rules(gate: Gate, verdict: str, texts: Iterable[str], source: object) -> None:
+    """Give the gate these rules, less any allow for tools that it does not name."""
+    for text in chain.from_iterable(map(_split_rules, texts)):
+        rule = parse_rule(verdict, text, source)
+        if verdict == "allow" and rule.tool.lower() in ("*", "mcp__*"):
+            show(f"Warning: {source}: skipped the allow rule {text}. Name what it is for.")
+        else:
+            gate.rules.append(rule)
+
+
+def _rules(agent: Agent, verdict: str, name: str) -> list[Rule]:
+    """The rules of one verdict that are about a tool."""
+    return [r for r in agent.session.gate.rules if r.verdict == verdict and r.governs(name)]
+
+
+def _offered(session: Session, tools: list[Json]) -> list[Json]:
+    """These tools, less those that a rule denies outright: the model would only try them."""
+    bans = [rule for rule in session.gate.rules if rule.verdict == "deny" and rule.pattern == "*"]
+    return [each for each in tools if not any(rule.governs(each["name"]) for rule in bans)]
+
+
 def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
     """Whether rules of one verdict cover a call. An allow needs every part; the others, one."""
-    rules = [r for r in agent.session.gate.rules if r.verdict == verdict and r.governs(name)]
-    if not rules or any(rule.pattern == "*" for rule in rules):
-        return bool(rules)
+    if name == "bash" and verdict != "allow" and _files_covered(agent, verdict, inputs["command"]):
+        return True
+    return _covers(agent, _rules(agent, verdict, name), verdict, name, inputs)
+
+
+def _covers(agent: Agent, rules: list[Rule], verdict: str, name: str, inputs: Json) -> bool:
+    """Whether these rules, all about the tool, cover this call of it."""
+    if any(rule.pattern == "*" for rule in rules):
+        return True
+    if name == "bash" and verdict == "allow":
+        return not _uncovered(agent, rules, inputs)
+    if not rules:
+        return False
     if name == "bash":
-        return _command_covered(rules, verdict, inputs["command"].strip(" \t\n"))
+        parts = suspects(inputs["command"])
+        return any(command_matches(rule, part) for part in parts for rule in rules)
     if name in READERS | WRITERS and "path" in inputs:
         return _path_covered(agent, rules, verdict, inputs["path"])
     return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
-
-
-def _command_covered(rules: list[Rule], verdict: str, command: str) -> bool:
-    """Whether these rules cover a shell command."""
-    if any(rule.pattern == command for rule in rules):
-        return True
-    if verdict != "allow":
-        return any(command_matches(rule, part) for part in suspects(command) for rule in rules)
-    parts = split_command(command)
-    return bool(parts) and all(any(command_matches(r, part) for r in rules) for part in parts)
 
 
 def _path_covered(agent: Agent, rules: list[Rule], verdict: str, name: str) -> bool:
@@ -751,63 +1003,319 @@ def path_matches(rule: Rule, path: Path, root: Path) -> bool:
     """Match one path, as .gitignore would. How the pattern starts says where it is anchored."""
     anchors = {"//": Path("/"), "~/": Path.home(), "/": root, "./": root, "": root}
     prefix = next(filter(rule.pattern.startswith, anchors))
-    if not path.is_relative_to(anchors[prefix]):
-        return False
+    anchor = anchors[prefix]
     pattern = "/" + rule.pattern.removeprefix(prefix) if prefix else rule.pattern
-    name = str(path.relative_to(anchors[prefix]))
-    if rule.verdict != "allow":  # read it widely: `dir/**` at any depth, and in any letter case
-        pattern = re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower()
-        name = name.lower()
-    return path_spec(pattern).match_file(name)
+    if rule.verdict == "allow":
+        return path.is_relative_to(anchor) and path_spec(pattern).match_file(
+            path.relative_to(anchor)
+        )
+    # Read it widely: through a link that it names, `dir/**` at any depth, and in any letter case.
+    named = anchor / re.sub(r"(?s)[^/]*[*?\[].*", "", pattern).strip("/")
+    real = Path(os.path.realpath(named))
+    if path.is_relative_to(real):
+        path = named / path.relative_to(real)
+    spec = path_spec(re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower())
+    return path.is_relative_to(anchor) and spec.match_file(str(path.relative_to(anchor)).lower())
 
 
 @cache
 def path_spec(pattern: str) -> pathspec.GitIgnoreSpec:
-    """A path pattern, compiled once."""
-    return pathspec.GitIgnoreSpec.from_lines([pattern])
+    """A path pattern, compiled once. Further lines can make exceptions to it."""
+    return pathspec.GitIgnoreSpec.from_lines(pattern.split("\n"))
+
+
+def _literal(path: str) -> str:
+    """A pattern that matches just this path."""
+    return re.sub(r"[*?\[\]\\]", r"\\\g<0>", path)
 
 
 # ── Reading a shell command ───────────────────────────────────────────────────────────────────────
 
-# The whole grammar that we understand: plain words, quotes with nothing live inside, operators.
-ATOM = r"""(?:[\w@%+=:,./*?~-]|'[^']*'|"[^"$`\\]*")"""
+# The kinds of node that we understand. tree-sitter is not bash, so words are also held to ATOM.
+_STRUCTURE = {"program", "list", "pipeline", "subshell", "redirected_statement", "comment"}
+_HEREDOC = {"heredoc_redirect", "heredoc_start", "heredoc_body", "heredoc_end"}
+# A piece of a word in which nothing runs or expands, but for `*`, `?`, `~` and `$?`.
+_IN_QUOTES = r"""'[^']*'|"(?:[^"$`\\]|\\.|\$(?=["\s/|)?\\]))*+\""""
+ATOM = rf"(?:[\w@%+=:,./*?~^#-]|\\[ -~]|\$\?|\{{[\w-]*\}}|{_IN_QUOTES})"
+# How models pass a commit message. The quotes around its marker keep the text inert.
+_MESSAGE = re.compile(r'"\$\(cat <<\s?\'(\w+)\'\n(?:(?!\s*\1).*\n)*+\1\n *\)"')
+_BASH = tree_sitter.Language(tree_sitter_bash.language())
+
+
+@dataclass
+class Script:
+    """What a shell line would do. Its words keep their quotes."""
+
+    commands: list[list[str]] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)  # the files of its redirects
+    writes: list[str] = field(default_factory=list)
+    understood: bool = True  # or else it may do more than this
+    opens_with_cd: bool = False  # in the shell itself, so that it holds for all the rest
+
+
+@lru_cache(maxsize=32)
+def read_command(command: str) -> Script:
+    """Parse a shell line. Allow, deny and all else that judges a command share this reading."""
+    root = tree_sitter.Parser(_BASH).parse(command.encode(errors="replace")).root_node
+    # tree-sitter takes these for spaces, where bash makes them part of a word.
+    odd_spaces = re.search(r"[\0\r\v\f]|(?<![ \t])\\\n|^\\\n|\n\s*\\", command)
+    script = Script(understood=not root.has_error and not odd_spaces)
+    in_background = re.search(r"(?<![&>|])&(?![&>])", command)
+    script.opens_with_cd = bool(re.match(r"cd [\w./-]+ *(&&|;|\n)", command)) and not in_background
+    nodes = [root]
+    while nodes:
+        nodes += reversed(_read_node(nodes.pop(), script))
+    script.understood &= all(_is_plain(word) for word in chain(*script.commands))
+    return script
+
+
+def _read_node(node: tree_sitter.Node, script: Script) -> list[tree_sitter.Node]:
+    """Note what one node does, and return the nodes within it that are still to be read."""
+    children = node.named_children
+    if node.type == "command":
+        words = [each for each in children if not each.type.endswith("_redirect")]
+        script.commands.append([_text(each) for each in words])
+        gaps = pairwise(node.children)
+        script.understood &= all(left.end_byte < right.start_byte for left, right in gaps)
+        return [each for each in children if not _is_plain(_text(each))]
+    if node.type == "file_redirect":
+        _read_redirect(node, script)
+        return [each for each in children if not _is_plain(_text(each))]
+    if node.type == "heredoc_start":  # unless its marker is quoted, bash expands the text
+        script.understood &= bool(re.fullmatch(r"""(['"])\w+\1""", _text(node)))
+    if node.type == "heredoc_redirect":  # tree-sitter can end the text at the wrong line
+        marker = _text(node.named_children[node.named_children[0].type == "file_descriptor"])
+        script.understood &= _text(node).count(marker.strip("'\"")) == 2
+        script.understood &= _text(node).endswith("\n" + marker.strip("'\""))
+    script.understood &= node.type in _STRUCTURE | _HEREDOC
+    return children
+
+
+def _read_redirect(node: tree_sitter.Node, script: Script) -> None:
+    """Note the file that a redirect reads or writes. `2>&1` and /dev/null are no files."""
+    operator = next((each.type for each in node.children if not each.is_named), "")
+    targets = [_text(each) for each in node.children_by_field_name("destination")]
+    script.understood &= len(targets) == 1 and _is_plain(targets[0])  # more would be arguments
+    for target in targets[:1]:
+        if target != "/dev/null" and not (operator.endswith("&") and target.isdigit()):
+            (script.reads if operator == "<" else script.writes).append(target)
+
+
+def _text(node: tree_sitter.Node) -> str:
+    """The part of the line that a node stands for."""
+    return (node.text or b"").decode(errors="replace")
+
+
+def _is_plain(word: str) -> bool:
+    """Whether we know what bash will make of a word. An old bash lets `.*` match `..`."""
+    if re.match(r"#|(?:[^'\"]*/)?\.+[*?]", word):
+        return False
+    return bool(re.fullmatch(f"{ATOM}++", word, re.DOTALL) or _MESSAGE.fullmatch(word))
+
+
+def _unquoted(word: str) -> str:
+    """A word as the program receives it, if it is plain. Otherwise, a guess."""
+    with suppress(ValueError):
+        return (
+            " ".join(shlex.split(word.removeprefix("$")))
+            if re.search(r"""['"\\]""", word)
+            else word
+        )
+    return re.sub(r"""['"\\]""", "", word)
+
+
+# ── What a rule makes of a command ────────────────────────────────────────────────────────────────
+
+WRAPPER = re.compile(  # these run their arguments
+    r"(?s)\w+=.*|!|if|then|elif|else|do|while|until|time|timeout|nice|ionice|nohup|stdbuf|command"
+    r"|builtin|xargs|env|exec|eval|sudo|doas|su|setsid|flock|watch|ssh|npx|uvx|busybox|source|\."
+    r"|(?:ba|da|z|k|fi)?sh"
+)
 ROUGH_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 REDIRECTION = re.compile(r"\d?[<>]+&? *[\w./-]*")
-WRAPPER = re.compile(
-    r"\w+=.*|-.*|\d.*|!|if|then|elif|else|do|while|until|time|timeout|nice|nohup|stdbuf|command"
-    r"|xargs|env|exec|eval|sudo|bash|sh"
+_FILE_READERS = re.compile(  # these show what is in the files that they are given
+    r"cat|tac|head|tail|less|more|nl|wc|[ef]?grep|rg|sed|awk|cut|sort|uniq|diff|cmp|jq|od|xxd"
+    r"|strings|base64|cp"
 )
 
 
-def split_command(command: str) -> list[str]:
-    """The simple commands in a line, or none if any of it is outside our grammar."""
-    if not re.fullmatch(rf"(?:{ATOM}|[ \t\n;|&])*", command):
+def _uncovered(agent: Agent, rules: list[Rule], inputs: Json) -> list[str]:
+    """The parts of a command that these allow rules leave open. It may run if there are none."""
+    command = inputs["command"].strip(" \t\n")
+    script = read_command(command)
+    if any(rule.pattern == command for rule in rules):
         return []
-    parts = (re.findall(f"{ATOM}+", part) for part in re.findall(rf"(?:{ATOM}|[ \t])+", command))
-    return [" ".join(words) for words in parts if words]
+    if not script.understood or not script.commands:
+        return [command]
+    parts = [" ".join(words) for words in script.commands if not _is_free(agent, script, words)]
+    missing = [part for part in parts if not any(command_matches(rule, part) for rule in rules)]
+    for sign, name, words in (("<", "read_file", script.reads), (">", "write_file", script.writes)):
+        missing += [f"{sign} {w}" for w in words if not _may_touch(agent, name, script, w)]
+    return missing
+
+
+def _is_free(agent: Agent, script: Script, words: list[str]) -> bool:
+    """Whether one simple command needs no rule."""
+    if words[:1] == ["cd"]:
+        return len(words) == 2 and all(_is_inside(agent, f) for f in _folders(agent, script))
+    return False
+
+
+def _may_touch(agent: Agent, name: str, script: Script, word: str) -> bool:
+    """Whether a file tool could use, unasked, each file that this word may stand for."""
+    rules = _rules(agent, "allow", name)  # outside the workspace, only a rule will do
+    return all(
+        (_is_inside(agent, path) or _path_covered(agent, rules, "allow", str(path)))
+        and decide(agent, name, {"path": str(path)}) == "allow"
+        for path in _paths(agent, script, word)
+    )
+
+
+def _is_inside(agent: Agent, path: Path) -> bool:
+    """Whether a path leads to somewhere in the workspace."""
+    with suppress(ToolError, OSError, ValueError, RuntimeError):
+        return bool(safe_path(agent, str(path)))
+    return False
+
+
+def _folders(agent: Agent, script: Script) -> list[Path]:
+    """Every folder that a part of the line may run in, as a `cd` can fail or be in a subshell."""
+    folders = {agent.workspace}
+    for at, words in enumerate(script.commands):
+        if not {"cd", "pushd", "popd"} & set(map(_unquoted, words[:2])):
+            continue
+        name = _unquoted(words[-1])
+        if len(words) != 2 or len(folders) > 30 or re.search(r"^[-~]|[*?]", name):
+            return [*folders, Path("/")]  # it could be anywhere
+        reached = {Path(os.path.normpath(folder / name)) for folder in folders}
+        if at == 0 and script.opens_with_cd and all(os.path.isdir(f"{f}/.") for f in reached):
+            folders = reached
+        else:
+            folders |= reached | {folder / name for folder in folders}
+    return list(folders)
+
+
+def _paths(agent: Agent, script: Script, word: str) -> Iterator[Path]:
+    """Every path that a word may stand for, after `cd`, `~` and globs."""
+    name = os.path.expanduser(_unquoted(word))
+    is_glob = re.search(r"[*?\[]", re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", word))
+    for folder in _folders(agent, script):
+        matches = list(iglob(name, root_dir=folder)) if is_glob else []
+        for each in matches or [name]:
+            yield Path("/") if each.startswith("~") else folder / each
 
 
 def suspects(command: str) -> Iterator[str]:
     """Everything that a line might run. A wrong guess is cheap here: it only makes a refusal."""
     yield command.strip()
-    rough_parts = re.split(r"[;&|\n(){}`]", REDIRECTION.sub("", command.replace("\\\n", "")))
-    for part in split_command(command) or rough_parts:
-        yield part.strip()
-        words = [re.sub(r"""['"\\]""", "", word) for word in ROUGH_WORD.findall(part)]  # unquoted
-        for start, word in enumerate(words[:20]):  # peel off wrappers, but never for long
-            program = os.path.basename(word)
-            yield " ".join(words[start:])
-            yield " ".join([program, *words[start + 1 :]])
-            if not (WRAPPER.fullmatch(word) or WRAPPER.fullmatch(program)):
-                break
+    for script in _scripts_in(command):
+        for written in script.commands:
+            yield " ".join(written)
+            for program, *arguments in _invocations(written):
+                for rest in _past_options(list(map(_unquoted, arguments))):
+                    yield " ".join([_unquoted(program), *rest])
+                    yield " ".join([_program(program), *rest])
+
+
+def _scripts_in(command: str, depth: int = 4) -> Iterator[Script]:
+    """A line's own script, and those of any text that it hands to a shell, as `bash -c` does."""
+    script = read_command(command.replace("\\\n", ""))
+    wrapped = [words for words in script.commands if len(list(_invocations(words))) > 1]
+    fed_to_a_shell = "<<" in command and any(WRAPPER.fullmatch(w) for w in chain(*script.commands))
+    yield script
+    if not script.understood or fed_to_a_shell:  # then cut it wherever a command could start
+        parts = re.split(r"[;&|\n(){}`]", REDIRECTION.sub("", command.replace("\\\n", "")))
+        yield Script([ROUGH_WORD.findall(part) for part in parts])
+    for text in map(_unquoted, chain(*wrapped)):
+        if depth and re.search(r"[\s;&|<>]", text):
+            yield from _scripts_in(text, depth - 1)
+
+
+def _invocations(words: list[str]) -> Iterator[list[str]]:
+    """A command and, if it is a wrapper, each tail of it, so that no option can hide one."""
+    for start, word in enumerate(words[:100]):
+        is_wrapped = WRAPPER.fullmatch(words[0]) or WRAPPER.fullmatch(_program(words[0]))
+        after_exec = {"-exec", "-execdir", "-ok", "-okdir", "run", "exec"} & set(words[:start])
+        if word and (start == 0 or is_wrapped or after_exec):
+            yield words[start:]
+
+
+def _past_options(arguments: list[str]) -> Iterator[list[str]]:
+    """The arguments, from each place where the leading options may end: `-C . push` has `push`."""
+    for start, word in enumerate(arguments[:100] or [""]):
+        yield arguments[start:]
+        may_be_a_value = start > 0 and arguments[start - 1].startswith("-")
+        if not word.startswith("-") and not may_be_a_value:
+            return
+
+
+def _program(word: str) -> str:
+    """A program's name, without quotes or folder."""
+    return os.path.basename(_unquoted(word))
+
+
+def _files_covered(agent: Agent, verdict: str, command: str) -> bool:
+    """Whether a deny or ask rule about files covers one that the line reads or writes."""
+    reading = _rules(agent, verdict, "read_file")
+    writing = _rules(agent, verdict, "write_file") + (reading if verdict == "deny" else [])
+    for script in _scripts_in(command):
+        written = (path for word in script.writes for path in _paths(agent, script, word))
+        if any(_path_covered(agent, writing, verdict, str(path)) for path in written):
+            return True
+        read = _files_read(agent, script, reading) if reading else []
+        if any(_path_covered(agent, reading, verdict, str(path)) for path in read):
+            return True
+    return False
+
+
+def _files_read(agent: Agent, script: Script, rules: list[Rule]) -> Iterator[Path]:
+    """The files that a script shows, as far as we know its programs and these rules may care."""
+    for word in script.reads:
+        yield from _paths(agent, script, word)
+    for program, *arguments in chain.from_iterable(map(_invocations, script.commands)):
+        if not _FILE_READERS.fullmatch(_program(program)):
+            continue
+        paths = [path for word in arguments for path in _paths(agent, script, word)]
+        yield from filter(os.path.exists, paths)
+        if _program(program) == "rg" or any(re.match(r"-\w*[rRd]|--(rec|d)", w) for w in arguments):
+            named = list(filter(os.path.exists, paths[1:]))  # the first may be a pattern
+            for folder in [
+                *filter(os.path.isdir, paths),
+                *([] if named else _folders(agent, script)),
+            ]:
+                yield from _named_by(rules, folder) if _is_inside(agent, folder) else []
+
+
+def _named_by(rules: list[Rule], folder: Path) -> Iterator[Path]:
+    """The files under a folder that these rules may cover. A look at names rules out the rest."""
+    likely = _likely_names(rules)
+    yield folder / "any file"
+    for parent, folders, files in os.walk(folder):
+        yield from (Path(parent, name) for name in files if likely.match(name))
+        yield from (Path(parent, name, "any file") for name in folders if likely.match(name))
+
+
+def _likely_names(rules: list[Rule]) -> re.Pattern[str]:
+    """Matches the last name in each rule's pattern. A path that has none of them is not covered."""
+    ends = (re.sub(r"(/\*+)*/?$", "", rule.pattern.split("\n")[0]) for rule in rules)
+    return re.compile("|".join(translate(os.path.basename(end)) for end in ends), re.IGNORECASE)
 
 
 # ── Settings files ────────────────────────────────────────────────────────────────────────────────
 
 SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"]
-# An agent that may edit these can widen its own rights, and .env holds the key.
-GUARDED = [".env", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
+_SECRETS = [".env", ".env.*\n!.env.example\n!.env.sample\n!.env.template"]
+# An agent that may edit these can widen its own rights, or have a program run later.
+GUARDED = [*_SECRETS, ".envrc", ".husky", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """Refuse a key that occurs twice, or a second "deny" would replace the first without a word."""
+    keys = [key for key, _ in pairs]
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
+    return dict(pairs)
 
 
 class FileModel(BaseModel):
@@ -821,7 +1329,8 @@ class FileModel(BaseModel):
         if not isinstance(data, dict):
             return data
         names = {name.lower().replace("_", ""): name for name in cls.model_fields}
-        data = {names.get(key.lower().replace("_", ""), key): data[key] for key in data}
+        keys = [str(names.get(key.lower().replace("_", ""), key)) for key in data]
+        data = no_repeats(list(zip(keys, data.values(), strict=True)))
         nulls = {name for name in names.values() if data.get(name) is None}  # they mean: not set
         return {key: value for key, value in data.items() if key not in nulls}
 
@@ -844,11 +1353,19 @@ class Settings(FileModel):
 def load_permissions(session: Session, mode: str | None) -> None:
     """Set the gate's rules and mode from the settings files. A mode that is given wins."""
     gate = session.gate
-    gate.rules = [Rule("ask", "Read", ".env"), *(Rule("ask", "Edit", name) for name in GUARDED)]
+    gate.rules = [Rule("ask", "Read", name) for name in _SECRETS]
+    gate.rules += [Rule("ask", "Edit", name) for name in GUARDED]
+    git_hooks = _ask_git(
+        session.root, "rev-parse", "--git-path", "hooks"
+    )  # core.hooksPath moves it
+    if git_hooks:
+        gate.rules.append(
+            Rule("ask", "Edit", f"/{_literal(os.path.realpath(session.root / git_hooks))}")
+        )
     for path in settings_files(session):
         found = read_json(path, Settings).permissions
         for verdict in ("deny", "ask", "allow"):
-            gate.rules += [parse_rule(verdict, text, path) for text in getattr(found, verdict)]
+            _add_rules(gate, verdict, getattr(found, verdict), path)
         gate.mode = mode or found.defaultMode or gate.mode
         if gate.mode not in MODES:
             show(f"Warning: {path}: there is no mode {gate.mode!r}. Using default.")
@@ -870,14 +1387,6 @@ def read_json(path: Path, model: type[Model]) -> Model:
         raise AgentError(f"{path}: {faults(error)}") from error
     except ValueError as error:
         raise AgentError(f"{path} is not valid JSON: {error}") from error
-
-
-def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    """Refuse a key that occurs twice, or a second "deny" would replace the first without a word."""
-    keys = [key for key, _ in pairs]
-    if len(set(keys)) < len(keys):
-        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
-    return dict(pairs)
 
 
 # ── Hooks ─────────────────────────────────────────────────────────────────────────────────────────
@@ -909,7 +1418,9 @@ class Hook(FileModel, extra="forbid"):
         if re.fullmatch(r"[\w\s|,-]+", self.matcher):
             words = re.split(r"[\s|,]+", self.matcher.lower())
             return any(name.lower() == word or name in RULE_NAMES.get(word, ()) for word in words)
-        return bool(re.search(self.matcher, name))
+        others = [name, *(alias for alias in RULE_NAMES if name in RULE_NAMES[alias])]
+        in_any_case = any(re.match(self.matcher, other, re.IGNORECASE) for other in others)
+        return in_any_case or bool(re.search(self.matcher, name))
 
     @field_validator("matcher")
     @classmethod
@@ -996,12 +1507,17 @@ def judge_hook(agent: Agent, name: Event, hook: Hook, status: int, out: str, err
     elif meaning == "block":
         return err or out or f"{label} gave no reason."
     elif meaning == "note":
-        _notes_for(agent, name).append(err)
-        if name in ("PreToolUse", "Stop"):
-            agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(err)}")
+        _pass_on(agent, name, label, err)
     elif name in ("SessionStart", "UserPromptSubmit"):
         agent.hook_notes.append(out)
     return ""
+
+
+def _pass_on(agent: Agent, name: str, label: str, note: str) -> None:
+    """Give the model a hook's note, and warn where its writer may have meant to block."""
+    _notes_for(agent, name).append(note)
+    if name in ("PreToolUse", "Stop"):
+        agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(note)}")
 
 
 def run_hook(hook: Hook, event: Json, folder: Path, env: Json) -> tuple[int, str, str]:
@@ -1127,9 +1643,11 @@ def main(argv: list[str] | None = None) -> int:
         with ExitStack() as cleanup:
             lead = start_lead(start_session(options, cleanup), options)
             if options.task:
-                print(printable(take_turn(lead, options.task)))
+                print(printable(take_turn(lead, options.task)), flush=True)
             else:
                 converse(lead)
+    except BrokenPipeError:
+        raise
     except (AgentError, OSError) as error:
         show(f"Error: {error}")
         return 1
@@ -1161,7 +1679,7 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
 def start_lead(session: Session, options: argparse.Namespace) -> Agent:
     """Make the agent that the user talks to."""
     tools = list(TOOLS)
-    lead = Agent("lead", session, session.root, tools)
+    lead = Agent("lead", session, session.root, _offered(session, tools))
     lead.system = system_prompt(lead)
     start_hooks(lead, "startup")
     return lead
@@ -1199,28 +1717,73 @@ Process = subprocess.Popen[bytes]
 
 def run_bash(command: str, folder: Path, timeout: float) -> str:
     """Run a command to its end, and return all that it printed, with its status if it failed."""
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
     with tempfile.TemporaryFile() as out:
         with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
             limit = wait_for(shell, timeout, out)
         text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+        if (shell.returncode or not text) and not os.fstatvfs(out.fileno()).f_bavail:
             limit = f"may have lost output, as {tempfile.gettempdir()} is full"
     if limit:
         raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
     return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
 
 
+def _ask_git(folder: Path, *arguments: str) -> str:
+    """What a quick question to git prints, or nothing. No program of the repository's is run."""
+    words = ["git", "-c", "core.fsmonitor=false", *arguments]
+    with suppress(FileNotFoundError):
+        done = subprocess.run(words, cwd=folder, env=_environment(), input=b"", capture_output=True)
+        return os.fsdecode(done.stdout).removesuffix("\n")
+    return ""
+
+
 @contextmanager
 def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
     """A shell without our key. It and all that it starts end with the block, however that ends."""
-    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    words = ["bash", "-c", command]
+    options: Json = {"cwd": folder, "env": _environment() | env, "start_new_session": True}
     with ExitStack() as cleanup:
-        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
-            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+        with signals_held():  # a Ctrl-C among these lines would leave something running
+            files = {streams.get("stdout"), streams.get("stderr")}
+            pipes = {f: cleanup.enter_context(_pipe_to(f)) for f in files if hasattr(f, "write")}
+            streams = {name: pipes.get(stream, stream) for name, stream in streams.items()}
+            shell = subprocess.Popen(["bash", "-c", command], **options, **streams)
             cleanup.callback(end_group, shell)
         yield shell
+
+
+def _environment() -> Json:
+    """The variables for any process that we start: all of ours but the key."""
+    return {name: value for name, value in os.environ.items() if name not in KEY_NAMES}
+
+
+@contextmanager
+def _pipe_to(file: Any) -> Iterator[int]:
+    """A pipe that is copied to a file. Given the file itself, `> /dev/stderr` would empty it."""
+    reading, writing = os.pipe()
+    over = threading.Event()
+    copier = threading.Thread(target=_copy_pipe, args=[reading, file, over], daemon=True)
+    copier.start()
+    try:
+        yield writing
+    finally:
+        over.set()
+        os.close(writing)
+        copier.join()
+
+
+def _copy_pipe(reading: int, file: IO[bytes], over: threading.Event) -> None:
+    """Copy until the command is over and the pipe is empty. A daemon may never close it."""
+    size = 0
+    with suppress(OSError), open(reading, "rb", buffering=0) as pipe:
+        while size <= MAX_OUTPUT_BYTES:
+            last_look = over.is_set()
+            if select.select([pipe], [], [], 0 if last_look else 0.05)[0]:
+                data = pipe.read(65536)
+                if not data:
+                    return
+                size += os.write(file.fileno(), data)
+            elif last_look:
+                return
 
 
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes]) -> str:
@@ -1292,13 +1855,45 @@ def write_atomic(path: Path, text: str) -> None:
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         draft.write_bytes(text.encode(errors="surrogateescape"))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        _put_in_place(draft, path)
     except OSError as error:
         raise OSError(f"Cannot save {path}: {error.strerror}.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Swap in a finished draft, or copy it in if a swap would break a link or change the owner."""
+    if path.exists():
+        old = path.stat()
+        new = draft.stat()
+        if old.st_nlink > 1 or (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+            data = draft.read_bytes()
+            with signals_held():
+                draft.unlink()  # it has shown that there is room, and now gives that up
+                path.write_bytes(data)
+            return
+        shutil.copymode(path, draft)
+    draft.replace(path)
+
+
+@contextmanager
+def _owning(path: Path) -> Iterator[None]:
+    """Keep other agents from changing a file. Its folder is locked, as a swap replaces the file."""
+    with ExitStack() as cleanup:
+        with suppress(OSError):  # there is no such folder yet, or it is on a disk without locks
+            folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+            cleanup.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+
+
+def _fingerprint(path: Path) -> bytes:
+    """A few bytes that change when the file does. There are none for a missing file."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(MAX_FILE_BYTES)).digest() + b"%d" % path.stat().st_size
 
 
 # ── Settings and the screen ───────────────────────────────────────────────────────────────────────
@@ -1315,8 +1910,8 @@ CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def endpoint() -> Json:
     """The key and the URL, as the SDK's client takes them."""
-    key = setting(*KEY_NAMES)
     url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    key = _key_for(url)
     if not key or not key.isascii():
         raise AgentError(
             "No usable API key. To watch a scripted model instead, run `make demo`.\n"
@@ -1327,23 +1922,50 @@ def endpoint() -> Json:
     return {"api_key": key, "base_url": url}
 
 
-def explain(error: anthropic.APIError) -> str:
+def explain(error: Any) -> str:
     """Word a failed request for the user, with the setting that may cure it."""
-    if not isinstance(error, anthropic.APIStatusError):
+    if not hasattr(error, "status_code"):
         return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
     cause = clip(error.api_message or error.message, 500)
     cure = CURES.get(error.status_code, "")
     return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
 
 
+def _key_for(url: str) -> str:
+    """The key that is set beside this URL, or else one that is set beside no other."""
+    places = [os.environ, _saved_settings()]
+    for wanted in (url, ""):
+        for place in places:
+            key = _first_set([place], *KEY_NAMES)
+            if key and _first_set([place], "ANTHROPIC_BASE_URL") == wanted:
+                return key
+    if setting(*KEY_NAMES):
+        raise AgentError(f"The key in {ENV_FILE} is for another URL. Set a key beside {url}.")
+    return ""
+
+
 def setting(*names: str) -> str:
     """The first of these variables that is not blank. The real environment wins over .env."""
+    return _first_set([os.environ, _saved_settings()], *names)
+
+
+def _first_set(places: list[Any], *names: str) -> str:
+    """The first value that is not blank, looking in one place after another."""
+    values = ((place.get(name) or "").strip() for place in places for name in names)
+    return next(filter(None, values), "")
+
+
+def _saved_settings() -> Json:
+    """What .env sets. A line that it skipped could send the key to the wrong host, so we stop."""
     try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+        text = ENV_FILE.read_text("utf-8-sig") if ENV_FILE.is_file() else ""
     except UnicodeError as error:
         raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and line.value is None):
+            blanks = re.split(r"\S", line.original.string)[0].count("\n")
+            raise AgentError(f"{ENV_FILE}, line {line.original.line + blanks}: write NAME=value.")
+    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items()}
 
 
 def number_setting(name: str, default: float) -> float:
@@ -1388,6 +2010,41 @@ def faults(error: ValidationError) -> str:
 # A reader can skip this section. It keeps working what was written against earlier releases.
 
 
+def project_files(folder: Path) -> Iterator[Path]:
+    """The files under a folder, less those that git ignores."""
+    return (folder / name for name in _project_names(folder))
+
+
+def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
+    """Each matching line under a folder, as `path:number:text`."""
+    for file in filter(partial(visible, agent), project_files(folder)):
+        yield from (f"{relative(agent, file)}:{hit}" for hit in search(regex, file))
+
+
+def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
+    """Each matching line in a file, as `number:text`."""
+    query = _Query("", math.inf)
+    query.find = regex.search  # type: ignore[assignment,method-assign]
+    lines = _searchable(file).split("\n")
+    return (
+        f"{at + 1}:{query.excerpt(lines[at])}" for at in query.matching_lines(lines, len(lines))
+    )
+
+
+def split_command(command: str) -> list[str]:
+    """The simple commands in a line, or none if it redirects or we do not understand it."""
+    script = read_command(command)
+    plain = script.understood and not script.reads and not script.writes
+    return [" ".join(words) for words in script.commands] if plain else []
+
+
+def rule_for(agent: Agent, name: str, inputs: Json) -> str:
+    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
+    if name in WRITERS:
+        return f"Edit(/{_literal(relative(agent, safe_path(agent, inputs['path'])))})"
+    return "".join(_exact_rule(inputs["command"])) if name == "bash" else name
+
+
 def _keep_fields(owner: Any, paths: str) -> None:
     """Let a class take these fields, in this order. For `gate.mode`, `mode` leads to that part."""
     names = []
@@ -1416,6 +2073,7 @@ def _forward(part: str, name: str) -> property:
     )
 
 
+# By position, a constructor takes its fields in these orders. Give any other field by name.
 _SESSION_FIELDS = "root cleanup client model bash_timeout gate.mode gate.rules id hooks"
 _keep_fields(Session, _SESSION_FIELDS)
 _AGENT_FIELDS = (
@@ -1427,5 +2085,9 @@ if __name__ == "__main__":
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
-        signal.signal(signum, lambda number, _: sys.exit(128 + number))
-    sys.exit(main())
+        if signal.getsignal(signum) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signum, lambda number, _: sys.exit(128 + number))
+    try:
+        sys.exit(main())
+    except BrokenPipeError:  # the reader has gone, as `head` does, so there is no one to tell
+        os._exit(1)

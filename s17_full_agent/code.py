@@ -5,12 +5,17 @@
 #     "python-dotenv",
 #     "pydantic",
 #     "pathspec",
+#     "regex",
+#     "tree-sitter",
+#     "tree-sitter-bash",
 #     "pyyaml",
 #     "filelock",
 #     "prompt_toolkit",
 #     "cronsim",
 #     "tzlocal",
 #     "mcp",
+#     "jsonschema",
+#     "pillow",
 #     "rich",
 # ]
 # ///
@@ -27,17 +32,22 @@ import argparse
 import asyncio
 import atexit
 import base64
+import bisect
 import difflib
+import fcntl
 import gc
 import hashlib
 import inspect
+import io
 import json
 import logging
 import math
 import os
+import platform
 import random
 import re
 import secrets
+import select
 import shlex
 import shutil
 import signal
@@ -47,8 +57,9 @@ import termios
 import textwrap
 import threading
 import time
+import tty
 from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from concurrent import futures
 from contextlib import (
     AbstractContextManager,
@@ -62,21 +73,27 @@ from contextlib import (
 from contextvars import ContextVar
 from dataclasses import astuple, dataclass, field
 from datetime import datetime
-from fnmatch import fnmatchcase
-from functools import cache, partial
-from itertools import count, islice
+from fnmatch import fnmatchcase, translate
+from functools import cache, lru_cache, partial
+from glob import iglob
+from itertools import chain, count, islice, pairwise, zip_longest
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from subprocess import DEVNULL
 from typing import IO, TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, overload
 
 import pathspec
+import regex
+import tree_sitter
+import tree_sitter_bash
 import tzlocal
 import yaml
 from cronsim import CronSim, CronSimError
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 from filelock import FileLock, Timeout
 from pydantic import (
+    AfterValidator,
     AwareDatetime,
     BaseModel,
     BeforeValidator,
@@ -91,6 +108,7 @@ from pydantic_core import to_json
 
 if TYPE_CHECKING:
     import anthropic  # for real in Client.load
+    import httpx2
 
 Json = dict[str, Any]
 
@@ -118,6 +136,8 @@ def agent_loop(agent: Agent) -> str:
 
 def standard_news() -> list[NewsSource]:
     """The sources of news, in the order in which they are asked before each request."""
+    # A source returns its text or, if a crash must not lose that, adds it to the history itself.
+    # None of them wakes an idle agent: has_news does.
     return [
         answer_questions,
         deliver_mail,
@@ -150,8 +170,9 @@ class Turn:
 def take_turn(agent: Agent, prompt: str) -> str:
     """Start a turn, and run the loop to its answer. With no prompt, news has woken the agent."""
     agent.turn = Turn()
+    texts = [prompt + prompt_hooks(agent, prompt) if prompt else "", _situation(agent)]
+    agent.add("user", [{"type": "text", "text": text} for text in texts])
     if prompt:
-        agent.add("user", prompt + prompt_hooks(agent, prompt))
         _keep_request(agent, prompt)
     return agent_loop(agent)
 
@@ -204,6 +225,7 @@ class Agent:
     tools: list[Json]
     system: str = ""
     messages: list[Json] = field(default_factory=list)
+    seen: dict[Path, bytes] = field(default_factory=dict)  # each file's fingerprint when last read
     turn: Turn = field(default_factory=Turn)
     hook_notes: list[str] = field(default_factory=list)  # about no call, and not yet delivered
     todos: list[Todo] = field(default_factory=list)
@@ -212,6 +234,7 @@ class Agent:
     context: Context = field(default_factory=lambda: Context())
     transcript: Transcript | None = None
     claims: set[str] = field(default_factory=set)  # the ids of the tasks that it holds
+    claim_locks: dict[str, FileLock] = field(default_factory=dict)  # which show that it is alive
     worktree_task: str = ""  # the one among them that moved its workspace
     jobs: dict[str, Job] = field(default_factory=dict)  # until their results are delivered
 
@@ -223,7 +246,7 @@ class Agent:
     def add(self, role: str, content: str | list[Json]) -> None:
         """Append a message to the history, unless it is blank."""
         for entry in message(role, content):
-            record(self, "message", messages=[entry])
+            record(self, "message", messages=[entry], **_standing(self))
             self.messages.append(entry)
             if role == "assistant" or blocks_of(entry, "tool_result"):
                 emit(self, {"type": role, "message": entry, "parent_tool_use_id": None})
@@ -232,7 +255,7 @@ class Agent:
         show(textwrap.indent(text, self.profile.indent))
 
 
-NewsSource = Callable[[Agent], str | None]  # returns its news, or stores it and returns nothing
+NewsSource = Callable[[Agent], str | None]
 
 
 def system_prompt(agent: Agent) -> str:
@@ -243,6 +266,23 @@ def system_prompt(agent: Agent) -> str:
     parts.append(f"Your workspace is {agent.workspace}. Paths are relative to it.")
     parts.append(project_context(agent))
     return "\n\n".join(filter(None, parts)).encode(errors="replace").decode()
+
+
+def _situation(agent: Agent) -> str:
+    """Tell the lead what changes too often for the system prompt, if it has changed."""
+    if not agent.is_lead:
+        return ""
+    facts = f"Today is {datetime.now():%Y-%m-%d}. The system is {platform.system()}."
+    branch = _ask_git(agent.workspace, "branch", "--show-current")
+    if branch:
+        facts += f" The git branch is {branch}."
+    if agent.context.mode:  # once told, it must not go on believing in an old one
+        agent.context.mode = agent.session.gate.mode
+        facts += f" The permission mode is {agent.context.mode}."
+    if facts == agent.context.situation:
+        return ""
+    agent.context.situation = facts
+    return f"<environment>{facts}</environment>"
 
 
 class AgentError(Exception):
@@ -280,7 +320,23 @@ def run_calls(agent: Agent, reply: Json) -> list[Json]:
     calls = blocks_of(reply, "tool_use")
     if reply["stop_reason"] == "max_tokens":
         return [tool_result(call, CUT_OFF, failed=True) for call in calls]
-    return [run_tool(agent, call) for call in calls]
+    results: list[Json] = []
+    try:
+        for call in calls:
+            if results:  # or a crash in this call would lose what is known of the one before
+                record(agent, "message", results=results[-1:])
+            results.append(run_tool(agent, call))
+    except (KeyboardInterrupt, SystemExit) as stop:
+        agent.add("user", results + _interrupted(calls[len(results) :], stop))
+        raise
+    return results
+
+
+def _interrupted(calls: list[Json], stop: BaseException) -> list[Json]:
+    """Results for the call that was interrupted, with its output so far, and for those after it."""
+    output = "".join(getattr(stop, "__notes__", []))
+    first = [tool_result(call, f"{output}\n{INTERRUPTED}".strip(), True) for call in calls[:1]]
+    return first + [tool_result(call, "Interrupted before it ran.", True) for call in calls[1:]]
 
 
 def run_tool(agent: Agent, call: Json) -> Json:
@@ -308,10 +364,11 @@ def standard_checks() -> list[Callable[[Agent, ToolCall], None]]:
     """What a call must pass before it runs, in order."""
     return [
         check_inputs,
-        check_plan,
+        check_teammate_plan,
         check_hooks,
         check_rules,
-        check_plan,  # again, as the lead may ask for a plan while a hook or a question waits
+        check_teammate_plan,  # again: the lead may ask for one while a hook or a question waits
+        check_workspace,
     ]
 
 
@@ -320,7 +377,7 @@ def check_inputs(agent: Agent, call: ToolCall) -> None:
     call.inputs = validate(agent, call.block)
 
 
-def check_plan(agent: Agent, call: ToolCall) -> None:
+def check_teammate_plan(agent: Agent, call: ToolCall) -> None:
     """A teammate that owes a plan may only read and talk."""
     check_teammate(agent, call.name)
 
@@ -329,7 +386,7 @@ def check_hooks(agent: Agent, call: ToolCall) -> None:
     """No PreToolUse hook may block the call. One may decide it, or give it a new input."""
     written = call.block["input"]
     pre_tool_hooks(agent, call.block)
-    if call.block["input"] is not written:
+    if call.block["input"] is not written:  # apply_decision has replaced it
         check_inputs(agent, call)
 
 
@@ -451,7 +508,7 @@ def send(agent: Agent, request: Json) -> Json:
     client = agent.session.client.load()
     try:
         reply = stream_reply(agent, client, model_of(agent), request)
-    except anthropic.APIError as error:
+    except (HttpFailure, agent.session.client.error_type()) as error:
         raise ModelError(explain(error), classify(error), retry_after(error)) from error
     if "content" not in reply:
         raise AgentError("The server's answer is not a model's reply. Check ANTHROPIC_BASE_URL.")
@@ -464,9 +521,11 @@ def send(agent: Agent, request: Json) -> Json:
 
 
 def message(role: str, content: str | list[Json]) -> list[Json]:
-    """One message or none, as the API refuses blank text, empty messages and stray bytes."""
+    """One message or none, without what the API refuses: blanks, stray bytes, a last thought."""
     blocks = [{"type": "text", "text": content}] if isinstance(content, str) else content
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
+    while blocks and "thinking" in blocks[-1]["type"]:  # a reply that was cut off can end so
+        blocks.pop()
     # A round trip through UTF-8 turns what cannot be sent into question marks.
     blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
     return [{"role": role, "content": blocks}] if blocks else []
@@ -485,46 +544,93 @@ def text_of(entry: Json) -> str:
 # ── Streaming ─────────────────────────────────────────────────────────────────────────────────────
 
 
-def stream_reply(agent: Agent, client: anthropic.Anthropic, model: str, request: Json) -> Json:
+class HttpFailure(Exception):
+    """An error from the API that the SDK did not see, with the fields of the SDK's errors."""
+
+    def __init__(self, response: httpx2.Response, body: Any) -> None:
+        error = body.get("error") if isinstance(body, dict) else None
+        error = error if isinstance(error, dict) else {}
+        self.response = response
+        self.status_code = response.status_code
+        self.type = error.get("type")
+        self.error_code = (error.get("details") or {}).get("error_code")
+        self.message = self.api_message = str(error.get("message") or body)
+
+
+def stream_reply(agent: Agent, client: Any, model: str, request: Json) -> Json:
     """Stream one reply. It is shown as it comes, but stored and run only once it is whole."""
+    import httpx2
+
+    session = agent.session
     started = time.monotonic()
-    terminal = agent.session.terminal if agent.is_lead and "tools" in request else None
-    # Plain JSON both ways. The SDK's typed helpers would copy the whole history on every call.
+    terminal = session.terminal if agent.is_lead and "tools" in request else None
     body = {"model": model, "max_tokens": MAX_TOKENS, "stream": True, **request}
-    options: Json = {"cast_to": object, "stream": True, "stream_cls": anthropic.Stream[object]}
-    with client.post("/v1/messages", content=encode(agent, body), **options) as events:
-        if "event-stream" not in events.response.headers.get("content-type", ""):
+    with session.client.post(client, encode(agent, body)) as response:
+        if "event-stream" not in response.headers.get("content-type", ""):
             return {}
         with terminal.reply() if terminal else nullcontext(list[str]()) as shown:
             try:
-                reply = assemble(events, shown)
-            except (LookupError, ValueError) as error:  # events are missing or out of order
-                raise ModelError("The reply broke off.", "transient") from error
-    agent.session.meter.add(model, reply["usage"], time.monotonic() - started)
+                reply = assemble(_events(response, session.client.stall_seconds), shown)
+            except (httpx2.HTTPError, LookupError, ValueError, TypeError, AttributeError) as error:
+                raise ModelError("The reply broke off, or makes no sense.", "transient") from error
+    session.meter.add(model, reply["usage"], time.monotonic() - started)
     return reply
+
+
+def _events(response: httpx2.Response, stall_seconds: float) -> Iterator[Json]:
+    """A stream's events. We read them ourselves, as the SDK hides one that only pings."""
+    deadline = time.monotonic() + stall_seconds
+    rest = b""
+    for chunk in response.iter_bytes():
+        *whole, rest = re.split(rb"\r?\n\r?\n", rest + chunk)
+        for text in whole:
+            data = b"".join(re.findall(rb"(?m)^data:(.*)", text)).strip()
+            event = json.loads(data) if data.startswith(b"{") else {"type": "ping"}
+            if event.get("type") == "error":
+                raise HttpFailure(response, event)
+            if event.get("type", "ping") != "ping":
+                yield event
+                deadline = time.monotonic() + stall_seconds
+        if time.monotonic() > deadline:
+            raise ModelError(f"The reply made no progress for {stall_seconds:g} s.", "transient")
 
 
 def assemble(events: Iterable[Json], shown: list[str]) -> Json:
     """Build from a stream's events the reply that a plain request would have got."""
-    reply: Json = {"content": [], "usage": {}}
+    reply: Json = {"usage": {}}
+    blocks: dict[int, Json] = {}
     for event in events:
         if event["type"] == "message_start":
-            reply |= event["message"]
+            reply |= _without_nulls(event["message"])
         elif event["type"] == "content_block_start":
-            reply["content"].append(event["content_block"])
+            blocks[event["index"]] = _without_nulls(event["content_block"])
         elif event["type"] == "content_block_delta":
-            block = reply["content"][event["index"]]
-            for key in event["delta"].keys() & {"text", "thinking", "signature", "partial_json"}:
-                block[key] = block.get(key, "") + event["delta"][key]
-            shown.append(event["delta"].get("text", ""))
+            block = blocks[event["index"]]
+            delta = _without_nulls(event["delta"])
+            for key in delta.keys() & {"text", "thinking", "signature", "partial_json"}:
+                block[key] = block.get(key, "") + delta[key]
+            shown.append(delta.get("text", ""))
         elif event["type"] == "message_delta":
-            reply |= event["delta"]
-            reply["usage"] |= {kind: n for kind, n in event.get("usage", {}).items() if n}
-    for call in blocks_of(reply, "tool_use"):
-        text = call.pop("partial_json", "")
-        if text and reply.get("stop_reason") != "max_tokens":
-            call["input"] = json.loads(text)  # a call that was cut off keeps an empty input
-    return reply
+            reply |= _without_nulls(event["delta"])
+            reply["usage"] |= {kind: n for kind, n in (event.get("usage") or {}).items() if n}
+    cut_off = reply.get("stop_reason") == "max_tokens"
+    return reply | {"content": [_completed(block, cut_off) for block in blocks.values()]}
+
+
+def _completed(block: Json, cut_off: bool) -> Json:
+    """A streamed block in its final form. A call that was cut off keeps an empty input."""
+    if block["type"] == "text":
+        return {"text": ""} | block
+    if block["type"] == "tool_use":
+        text = block.pop("partial_json", "")
+        inputs = json.loads(text) if text and not cut_off else block.get("input", {})
+        return block | {"id": block["id"], "name": block["name"], "input": {**inputs}}
+    return block
+
+
+def _without_nulls(fields: Json) -> Json:
+    """Leave out the fields that a gateway has filled with null."""
+    return {key: value for key, value in fields.items() if value is not None}
 
 
 def encode(agent: Agent, body: Json) -> bytes:
@@ -539,21 +645,33 @@ def encode(agent: Agent, body: Json) -> bytes:
 
 
 class Client:
-    """Loads the SDK on first use. That takes two seconds, which can pass while the user types."""
+    """Makes the HTTP call. The SDK is loaded late, as its two seconds can pass during typing."""
 
     def __init__(self, cleanup: ExitStack) -> None:
         self.endpoint = endpoint()
+        self.stall_seconds = number_setting("AGENT_STALL_SECONDS", 300)
         self.lock = threading.Lock()
         self.cleanup = cleanup.enter_context(ExitStack())
         self.sdk: anthropic.Anthropic | None = None
 
-    def load(self) -> anthropic.Anthropic:
+    def load(self) -> Any:
         global anthropic
         with self.lock:
             import anthropic
 
             self.sdk = self.sdk or self.cleanup.enter_context(anthropic.Anthropic(**self.endpoint))
             return self.sdk
+
+    @contextmanager
+    def post(self, sdk: Any, body: bytes) -> Iterator[httpx2.Response]:
+        """Send plain JSON. The SDK's typed helpers would copy the whole history on every call."""
+        options = {"timeout": anthropic.Timeout(self.stall_seconds, connect=5)}
+        stream: Json = {"cast_to": object, "stream": True, "stream_cls": anthropic.Stream[object]}
+        with sdk.post("/v1/messages", content=body, options=options, **stream) as events:
+            yield events.response
+
+    def error_type(self) -> type[Exception]:
+        return anthropic.APIError
 
 
 # ── Recovery ──────────────────────────────────────────────────────────────────────────────────────
@@ -564,6 +682,10 @@ OVERLOADS_BEFORE_FALLBACK = 3
 MAX_CONTINUATIONS = 3
 GO_ON = "Your reply was cut off at the length limit. Go on from exactly where it stopped."
 Failure = Literal["overloaded", "transient", "too_long", "stale_thinking", "fatal"]
+_CURABLE: dict[Failure, str] = {  # what a 400 says, when a change to the history can cure it
+    "too_long": "prompt is too long|exceeds the available context size|maximum context length",
+    "stale_thinking": "Invalid `signature`|cannot be `thinking`",
+}
 # What each unusual stop reason means. Such a reply is neither stored nor run.
 BAD_STOPS: dict[str | None, tuple[str, Failure]] = {
     None: ("The reply broke off.", "transient"),
@@ -590,21 +712,26 @@ class RecoveryState:
     overloads: int = 0  # in a row
 
 
-def classify(error: anthropic.APIError) -> Failure:
+def classify(error: Any) -> Failure:
     """Sort a failure by status and type. Its wording is read only where a 400 gives no more."""
-    if not isinstance(error, anthropic.APIStatusError):
-        return "transient" if isinstance(error, anthropic.APIConnectionError) else "fatal"
+    if not hasattr(error, "status_code"):
+        return "transient"  # no answer came
     status = error.status_code
+    advice = error.response.headers.get("x-should-retry")
+    if status == 413:
+        return "too_long"
+    for kind, wording in _CURABLE.items():
+        if status == 400 and re.search(wording, error.message, re.IGNORECASE):
+            return kind
+    if advice == "false" or "spend_limit" in str(error.error_code):
+        return "fatal"
     if status == 529 or error.type == "overloaded_error":
         return "overloaded"
-    if status in (408, 429) or status >= 500:
-        return "transient"
     if status == 200 and error.type in ("api_error", "rate_limit_error", "timeout_error"):
         return "transient"  # the error came in the middle of a stream
-    too_long = re.search("prompt is too long|exceeds the available context size", error.message)
-    if status == 413 or (status == 400 and too_long):
-        return "too_long"
-    return "stale_thinking" if status == 400 and "Invalid `signature`" in error.message else "fatal"
+    return (
+        "transient" if advice == "true" or status in (408, 409, 429) or status >= 500 else "fatal"
+    )
 
 
 def bad_stop(reply: Json) -> ModelError:
@@ -615,9 +742,9 @@ def bad_stop(reply: Json) -> ModelError:
     return ModelError(f"{text} {details}".strip(), kind)
 
 
-def retry_after(error: anthropic.APIError) -> float:
+def retry_after(error: Any) -> float:
     """The seconds that the server asks us to wait, or 0."""
-    headers = error.response.headers if isinstance(error, anthropic.APIStatusError) else Json()
+    headers = error.response.headers if hasattr(error, "status_code") else Json()
     for name, unit in (("retry-after-ms", 0.001), ("retry-after", 1)):
         if re.fullmatch(r"\d{1,7}(\.\d+)?", headers.get(name, "")):
             return float(headers[name]) * unit
@@ -642,7 +769,8 @@ def _repair_history(agent: Agent, error: ModelError, tried: tuple[Failure, ...])
     if error.kind in tried:  # give up, but leave a history that the next prompt can use
         shorten_newest(agent, "text", "text", agent.session.token_limit)
         raise error
-    if error.kind not in ("too_long", "stale_thinking"):
+    refused = getattr(error.__cause__, "status_code", 0) == 400  # a gateway may not say what for
+    if error.kind not in _CURABLE and not (refused and _drop_images(agent)):
         raise error
     agent.show(f"{error} (Mending the history.)")
     if error.kind == "too_long":
@@ -653,7 +781,7 @@ def _repair_history(agent: Agent, error: ModelError, tried: tuple[Failure, ...])
 
 def reactive_compact(agent: Agent, error: ModelError) -> None:
     """Compact after an overflow: our count was wrong, or the window is smaller than we thought."""
-    window = re.search(r"(?:tokens > |context size \()(\d+)", str(error))
+    window = re.search(r"(?:tokens > |context size \(|context length is )(\d+)", str(error))
     if window:
         agent.session.token_limit = min(agent.session.token_limit, int(window[1]) * 4 // 5)
     room = min(estimate(agent.messages), agent.session.token_limit) * 2
@@ -662,14 +790,14 @@ def reactive_compact(agent: Agent, error: ModelError) -> None:
     agent.context.compact_above = 0
 
 
-def summarise_to_fit(agent: Agent, messages: list[Json], room: int) -> str:
+def summarise_to_fit(agent: Agent, messages: list[Json], room: int, wishes: str = "") -> str:
     """Summarise, and halve the room whenever the summary request is itself too long."""
     try:
-        return summarise(agent, messages, room)
+        return summarise(agent, messages, room, wishes)
     except ModelError as error:
         if error.kind != "too_long" or room <= 1000:
             raise
-    return summarise_to_fit(agent, messages, room // 2)
+    return summarise_to_fit(agent, messages, room // 2, wishes)
 
 
 def shorten_newest(agent: Agent, kind: str, key: str, room: int) -> None:
@@ -747,6 +875,16 @@ def tool(handler: Any = None, alias: str = "", **traits: Any) -> Any:
     return handler
 
 
+def _not_blank(text: str) -> str:
+    """Refuse blank text. A `pattern` in the schema could, but some servers fail on one."""
+    if not text.strip():
+        raise ValueError("it is blank")
+    return text
+
+
+Words = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
+
+
 def _input_model(handler: Callable[..., str]) -> type[BaseModel]:
     """A model with a field for each parameter but the first, which is the agent."""
     _, *parameters = inspect.signature(handler, eval_str=True).parameters.values()
@@ -769,9 +907,11 @@ def bash(
     command: str,
     timeout: Annotated[float, Field(gt=0)] | None = None,
     run_in_background: bool = False,
+    service: bool = False,
 ) -> str:
-    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds."""
-    return run_job(agent, command, timeout, run_in_background)
+    """Run a command in a fresh shell. What it starts ends when it does. Timeout is in seconds.
+    A `service`, such as a dev server, runs in the background until it is stopped."""
+    return run_job(agent, command, timeout, run_in_background, service)
 
 
 @tool(reads=True, alias="Read")
@@ -784,6 +924,7 @@ def read_file(
     if image:
         return image
     require_text(target)
+    agent.seen[target] = _fingerprint(target)
     offset = max(offset, 1)
     page = ""
     with target.open(encoding="utf-8-sig", errors="replace") as file:
@@ -799,7 +940,12 @@ def write_file(agent: Agent, path: str, content: str) -> str:
     """Create a file, or replace all of it. To change a part, use edit_file."""
     if path.endswith("/"):
         raise ToolError(f"{path} names a folder. Write a file in it, and the folder is made.")
-    write_atomic(safe_path(agent, path), content)
+    target = safe_path(agent, path)
+    with _owning(target):
+        if _changed_since_read(agent, target):
+            raise ToolError(f"{path} has changed since you read it. Read it again first.")
+        write_atomic(target, content)
+        agent.seen[target] = _fingerprint(target)
     return f"Wrote {len(content):,} characters to {path}."
 
 
@@ -809,8 +955,17 @@ def edit_file(
 ) -> str:
     """Replace old_text, copied exactly from the file. It must occur once, unless replace_all."""
     target = safe_path(agent, path)
-    write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+    with _owning(target):
+        up_to_date = not _changed_since_read(agent, target)
+        write_atomic(target, edited(read_exact(target), old_text, new_text, replace_all))
+        if up_to_date:  # otherwise there is still a change that the model has not seen
+            agent.seen[target] = _fingerprint(target)
     return f"Edited {path}."
+
+
+def _changed_since_read(agent: Agent, path: Path) -> bool:
+    """Whether a file that the model has seen now holds something else."""
+    return path in agent.seen and _fingerprint(path) not in (agent.seen[path], b"")
 
 
 def safe_path(agent: Agent, path: str) -> Path:
@@ -828,9 +983,13 @@ def readable_path(agent: Agent, path: str) -> Path:
     with suppress(ToolError):
         return safe_path(agent, path)
     target = (agent.workspace / path).resolve()
-    roots = [skill.path.parent for skill in agent.session.skills.found.values()]
-    roots.append(agent.session.root / ".agent" / "outputs")
+    roots = {skill.path.parent for skill in agent.session.skills.found.values()}
+    if not agent.session.gate.trusted:
+        roots -= set(_linked_skills(agent.session))
     if target == target.resolve() and any(target.is_relative_to(root.resolve()) for root in roots):
+        return target
+    outputs = (agent.session.root / ".agent" / "outputs").resolve()  # a clone can make it a link
+    if target.parent == outputs and re.fullmatch(r"[0-9a-f]{10}\.txt", target.name):
         return target
     return safe_path(agent, path)  # which says why not
 
@@ -855,100 +1014,216 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
     if not old_text:
         raise ToolError("old_text is empty. To create or replace a file, use write_file.")
     pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
-    count = len(re.findall(f"(?={pattern})", text))  # a look-ahead counts overlaps too
-    if count == 0:
-        raise ToolError("old_text was not found. Read the file again and copy the text exactly.")
-    if count > 1 and not replace_all:
-        raise ToolError(f"old_text occurs {count} times. Add context to it, or set replace_all.")
+    found = re.finditer(f"(?={pattern})", text)  # a look-ahead finds overlaps too
+    starts = [match.start() for match in islice(found, 100)]
+    if not starts:
+        raise ToolError(f"old_text was not found. {_nearest_match(text, old_text)}")
+    if len(starts) > 1 and not replace_all:
+        lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:20])
+        problem = f"old_text occurs at least {len(starts)} times, on lines {lines}."
+        raise ToolError(f"{problem} Add context to it, or set replace_all.")
+    endings = list(re.finditer(r"\r?\n", text))
 
     def replacement(match: re.Match[str]) -> str:
-        ending = re.compile(r"\r?\n").search(text, match.start()) or re.search(r"\r?\n", text)
-        return re.sub(r"\r?\n", ending[0], new_text) if ending else new_text
+        following = bisect.bisect_left(endings, match.start(), key=re.Match.start)
+        return re.sub(r"\r?\n", endings[following % len(endings)][0], new_text)
 
-    return re.sub(pattern, replacement, text)
+    return re.sub(pattern, replacement if endings else lambda _: new_text, text)
+
+
+def _nearest_match(text: str, old_text: str) -> str:
+    """Show the lines that are most like old_text, so that the model can see what differs."""
+    lines = [line[:200].rstrip("\r") for line in text.split("\n")]
+    wanted = [line[:200].strip() for line in old_text.split("\n")]
+    longest = max(wanted, key=len)
+    bare = [line.strip() for line in lines]
+    close = difflib.get_close_matches(longest, set(bare[:20_000]), n=1)
+    if not close:
+        return "Read the file again and copy the text exactly."
+    first = max(bare.index(close[0]) - wanted.index(longest), 0)
+    shown = enumerate(lines[first : first + min(len(wanted), 20)], first + 1)
+    return "The nearest match, to copy exactly:" + "".join(
+        f"\nline {n}:{line}" for n, line in shown
+    )
 
 
 # ── Searching ─────────────────────────────────────────────────────────────────────────────────────
 
 MAX_MATCHES = 200
+_MORE = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+_TOO_LARGE = "[This file is too large to search. Use bash.]"
 
 
 @tool(reads=True, alias="Glob")
 def glob(agent: Agent, pattern: str) -> str:
     """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
     inside = safe_path(agent, pattern).relative_to(agent.workspace)
-    patterns = expand_braces(f"/{inside}" if "/" in pattern else pattern)
-    spec = pathspec.PathSpec.from_lines("gitignore", islice(patterns, 100))
-    names = (relative(agent, file) for file in project_files(agent.workspace))
-    matches = filter(spec.match_file, names)
-    return first_matches(name for name in matches if visible(agent, agent.workspace / name))
+    names = _matching(_project_names(agent.workspace), f"/{inside}" if "/" in pattern else pattern)
+    return first_matches(name for name in names if visible(agent, agent.workspace / name, "glob"))
 
 
 @tool(reads=True, alias="Grep")
-def grep(agent: Agent, pattern: str, path: str = ".") -> str:
-    """Find lines that match a Python regex, in a file or folder. Skips files git ignores."""
+def grep(
+    agent: Agent,
+    pattern: str,
+    path: str = ".",
+    glob: str = "",
+    context: Annotated[int, Field(ge=0, le=20)] = 0,
+    files_only: bool = False,
+) -> str:
+    """Find lines that match a Python regex, in a file or folder. Skips files git ignores.
+    `glob`, such as `*.py`, picks the files, and `context` adds lines around each match."""
+    query = _Query(pattern, agent.session.bash_timeout)
+    files = _files_with_matches(agent, query, path, glob)
+    if files_only:
+        return first_matches(relative(agent, file) for file in files)
+    # Each file gets a match before any gets a second, so that no one file fills the result.
+    texts = {file: _searchable(file).split("\n") for file in islice(files, MAX_MATCHES + 1)}
+    by_file = [[(file, at) for at in query.matching_lines(texts[file])] for file in texts]
+    hits = list(islice(_in_turn(by_file), MAX_MATCHES + 1))
+    shown: dict[tuple[Path, int], str] = {}
+    for file, at in hits[:MAX_MATCHES]:
+        for near in range(max(at - context, 0), min(at + context + 1, len(texts[file]))):
+            shown.setdefault((file, near), f"-{near + 1}-{texts[file][near][:200]}")
+        line = texts[file][at]
+        shown[file, at] = f": {line}" if line == _TOO_LARGE else f":{at + 1}:{query.excerpt(line)}"
+    lines = [relative(agent, file) + shown[file, at] for file, at in sorted(shown)]
+    return "\n".join([*lines, _MORE] if len(hits) > MAX_MATCHES else lines) or "No matches."
+
+
+class _Query:
+    """A regex with a time limit. Unlike `re`, `regex` can be stopped, from any thread."""
+
+    def __init__(self, pattern: str, seconds: float) -> None:
+        re.compile(pattern)  # the syntax is Python's, and so are the words for a mistake
+        self.compiled = regex.compile(pattern, regex.MULTILINE)
+        self.seconds = seconds
+        self.deadline = time.monotonic() + seconds
+        self.sees_edges = bool(
+            re.search(r"\\[AZz]|\(\?<?!", pattern)
+        )  # of the text that it is given
+
+    def find(self, text: str) -> Any:
+        left = self.deadline - time.monotonic()
+        if left > 0:
+            with suppress(TimeoutError):
+                return self.compiled.search(text, timeout=left, concurrent=True)
+        raise ToolError(
+            f"The search timed out after {self.seconds:g} s. Simplify it, or narrow it."
+        )
+
+    def occurs_in(self, text: str) -> bool:
+        """One search of the whole text rules out most files."""
+        if not (self.sees_edges or text == _TOO_LARGE or self.find(text)):
+            return False
+        return bool(text and self.matching_lines(text.split("\n"), most=1))
+
+    def matching_lines(self, lines: list[str], most: int = MAX_MATCHES + 1) -> list[int]:
+        found = (at for at, line in enumerate(lines) if line == _TOO_LARGE or self.find(line))
+        return list(islice(found, most))
+
+    def excerpt(self, line: str) -> str:
+        match = self.find(line)
+        start = max(match.start() - 150, 0) if match else 0  # a minified line would fill the result
+        return line[start : start + 200]
+
+
+def _files_with_matches(agent: Agent, query: _Query, path: str, glob: str) -> Iterator[Path]:
+    """The files that match, in an order that gives every folder a turn."""
     target = readable_path(agent, path)
-    if target.is_dir():
-        return first_matches(search_folder(agent, re.compile(pattern), safe_path(agent, path)))
-    read_exact(target)  # says why, if the one file asked for cannot be searched
-    hits = search(re.compile(pattern), target)
-    return first_matches(f"{relative(agent, target)}:{hit}" for hit in hits)
+    if not target.is_dir():
+        read_exact(target)  # says why, if the one file asked for cannot be searched
+        return iter([target] if query.occurs_in(_searchable(target)) else [])
+    target = safe_path(agent, path)
+    names = _project_names(target)
+    if glob:
+        names = _matching(names, glob, relative(agent, target))
+    folder = f"{target}/"  # plain strings, as a Path for each of 100,000 files would take seconds
+    names = [name for name in names if query.occurs_in(_searchable(folder + name))]
+    return (target / name for name in _spread(names) if visible(agent, target / name, "grep"))
 
 
-def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
-    """Each matching line under a folder, as `path:number:text`."""
-    for file in project_files(folder):
-        hits = list(islice(search(regex, file), MAX_MATCHES + 1))
-        if hits and visible(agent, file):  # in this order, as few files match
-            yield from (f"{relative(agent, file)}:{hit}" for hit in hits)
+def _searchable(path: str | Path) -> str:
+    """A file's text with plain line endings, or nothing if it is binary or cannot be read."""
+    try:
+        file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # or a named pipe would wait for ever
+        try:
+            size = os.fstat(file).st_size
+            data = os.read(file, size if size <= MAX_FILE_BYTES else 8192)
+        finally:
+            os.close(file)
+    except OSError:
+        return ""
+    if b"\0" in data[:8192]:
+        return ""
+    text = data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
+    return text.removesuffix("\n") if size <= MAX_FILE_BYTES else _TOO_LARGE
 
 
-def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
-    """Each matching line in a file, as `number:text`."""
-    with suppress(ToolError, OSError):  # binary, too large or unreadable
-        if file.stat().st_size > MAX_FILE_BYTES:
-            yield " [This file is too large to search. Use bash.]"
-        for number, raw in enumerate(read_exact(file).split("\n"), 1):
-            line = raw.strip("\r\ufeff")
-            match = regex.search(line)
-            if match:
-                start = max(0, match.start() - 150)  # a minified line would fill the result
-                yield f"{number}:{line[start : start + 200]}"
+def _spread(names: list[str], depth: int = 0) -> list[str]:
+    """Reorder paths so that each folder is named once before any is named twice."""
+    groups: dict[str, list[str]] = {}
+    for name in names:
+        *folders, _ = name.split("/")
+        groups.setdefault(folders[depth] if depth < len(folders) else "", []).append(name)
+    spread = [_spread(group, depth + 1) if folder else group for folder, group in groups.items()]
+    return list(_in_turn(spread))
+
+
+def _in_turn(lists: list[list[Any]]) -> Iterator[Any]:
+    """The first item of each list, then the second of each, and so on."""
+    return filter(None, chain.from_iterable(zip_longest(*lists)))
 
 
 def first_matches(matches: Iterable[str]) -> str:
     """A search's result: as many matches as fit, and a note if there are more."""
     found = list(islice(matches, MAX_MATCHES + 1))
     if len(found) > MAX_MATCHES:
-        found[-1] = f"[Stopped at {MAX_MATCHES} matches. Narrow the search to see the rest.]"
+        found[-1] = _MORE
     return "\n".join(found) or "No matches."
 
 
-def visible(agent: Agent, path: Path) -> bool:
-    """Whether a search may show this file."""
+def visible(agent: Agent, path: Path, name: str = "read_file") -> bool:
+    """Whether a search with this tool may show the file."""
     inside = path.is_file() and path.resolve().is_relative_to(agent.workspace)
-    return inside and decide(agent, "read_file", {"path": str(path)}) == "allow"
+    return inside and decide(agent, name, {"path": str(path)}) == "allow"
 
 
-def project_files(folder: Path) -> Iterator[Path]:
-    """The files under a folder, less those that git ignores."""
-    listing = ["git", "ls-files", "-z", "--cached", "--others", "--exclude-standard"]
-    names = subprocess.run(listing, cwd=folder, capture_output=True).stdout.split(b"\0")[:-1]
-    for path in [folder / os.fsdecode(name) for name in sorted(set(names))] or [folder]:
-        yield from walk(path, []) if path.is_dir() and not path.is_symlink() else [path]
+def _project_names(folder: Path) -> list[str]:
+    """The files under a folder, relative to it, less those that git ignores."""
+    tracked = _ask_git(folder, "ls-files", "-z", "--stage").split("\0")[:-1]
+    others = _ask_git(folder, "ls-files", "-z", "--others", "--exclude-standard").split("\0")[:-1]
+    names = {entry.partition("\t")[2] for entry in tracked}.union(others)
+    # Of a submodule, or a repository that is merely inside this one, git lists only the folder.
+    inner = {entry.partition("\t")[2] for entry in tracked if entry.startswith("160000")}
+    inner.update(name for name in others if name.endswith("/"))
+    for name in inner if names else [""]:
+        names.update(str(path.relative_to(folder)) for path in walk(folder / name, []))
+    return sorted(names - inner)
 
 
 def walk(folder: Path, ignores: list[tuple[Path, pathspec.GitIgnoreSpec]]) -> Iterator[Path]:
     """List a folder for which git has no list, reading the .gitignore files ourselves."""
     rules = folder / ".gitignore"
     if rules.is_file():
-        lines = rules.read_text("utf-8-sig", "replace").splitlines()
-        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec.from_lines(lines))]
+        patterns: list[Any] = []
+        for line in rules.read_text("utf-8-sig", "replace").splitlines():
+            with suppress(ValueError, re.error):  # git, too, skips a line that makes no sense
+                patterns += pathspec.GitIgnoreSpec.from_lines([line]).patterns
+        ignores = [*ignores, (folder, pathspec.GitIgnoreSpec(patterns))]
     for path in sorted(folder.glob("*")):
         slash = "/" if path.is_dir() and not path.is_symlink() else ""
         ignored = (spec.match_file(f"{path.relative_to(top)}{slash}") for top, spec in ignores)
         if path.name != ".git" and not any(ignored):
             yield from walk(path, ignores) if slash else [path]
+
+
+def _matching(names: list[str], pattern: str, folder: str = ".") -> list[str]:
+    """The names that a glob matches, as they stand or with their folder in front."""
+    spec = pathspec.PathSpec.from_lines("gitignore", islice(expand_braces(pattern), 100))
+    if folder == ".":
+        return list(filter(spec.match_file, names))
+    return [name for name in names if spec.match_file(name) or spec.match_file(f"{folder}/{name}")]
 
 
 def expand_braces(pattern: str) -> Iterator[str]:
@@ -963,7 +1238,23 @@ def expand_braces(pattern: str) -> Iterator[str]:
 
 # ── The gate ──────────────────────────────────────────────────────────────────────────────────────
 
-MODES = ("default", "acceptEdits", "plan", "bypassPermissions")
+MODES = ("default", "acceptEdits", "plan", "dontAsk", "bypassPermissions")
+
+_INTERPRETER = re.compile(r"python[\d.]*|node|deno|bun|ruby|perl|php|lua")
+_NEVER_BY_PREFIX = {
+    "rm",
+    "mv",
+    "cp",
+    "dd",
+    "tee",
+    "chmod",
+    "curl",
+    "wget",
+    "sed",
+    "awk",
+    "find",
+    "cd",
+}
 
 
 @dataclass
@@ -973,6 +1264,7 @@ class Gate:
     checks: list[Callable[[Agent, ToolCall], None]] = field(default_factory=standard_checks)
     mode: str = "default"
     rules: list[Rule] = field(default_factory=list)
+    edits_allowed: bool = False  # by an "always", for this conversation
     questions: deque[tuple[str, SimpleQueue[str]]] = field(default_factory=deque)  # by teammates
     unattended: bool = False  # nobody answers, even on a terminal
     trusted: bool = True  # whether the folder's own files may allow and run things
@@ -1000,7 +1292,7 @@ def check_permission(agent: Agent, name: str, inputs: Json) -> None:
 def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
     """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
     mode = agent.session.gate.mode
-    harmless = _is_harmless(name, inputs, mode)
+    harmless = _is_harmless(agent, name, inputs)
     unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
     if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
         return "deny"
@@ -1008,32 +1300,48 @@ def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "all
         return "allow"
     if covered(agent, "ask", name, inputs):
         return "ask"
-    free = harmless or (mode == "acceptEdits" and name in WRITERS)
+    edits_allowed = mode == "acceptEdits" or agent.session.gate.edits_allowed
+    free = harmless or (edits_allowed and name in WRITERS)
     return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
 
 
-def _is_harmless(name: str, inputs: Json, mode: str) -> bool:
+def _is_harmless(agent: Agent, name: str, inputs: Json) -> bool:
     """Whether a call needs no permission. For a few tools, the input or the mode has a say."""
     if name == "bash":
-        parts = split_command(inputs["command"])
-        return bool(parts) and all(map(READ_ONLY.fullmatch, parts))
-    if mode == "plan" and name in NOT_IN_PLAN_MODE:
+        return not read_command(inputs["command"]).writes and not _uncovered(agent, [], inputs)
+    if agent.session.gate.mode == "plan" and name in NOT_IN_PLAN_MODE:
         return False
     return name in HARMLESS and not inputs.get("discard_changes")
 
 
 def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
     """Put a call to the user, and raise Denied unless they agree."""
-    if agent.session.gate.unattended or not sys.stdin.isatty():
-        raise Denied("Permission denied: nobody is here to ask. The user can add an allow rule.")
-    rule = "" if covered(agent, "ask", name, inputs) else rule_for(agent, name, inputs)
-    choices = "y: yes / n [reason]: no" + (f" / a: always allow {one_line(rule)}" if rule else "")
+    gate = agent.session.gate
+    if gate.unattended or gate.mode == "dontAsk" or not sys.stdin.isatty():
+        raise Denied(
+            f"Permission denied: nobody is here to ask. {_what_is_missing(agent, name, inputs)}"
+        )
+    target = safe_path(agent, inputs["path"]) if name in WRITERS else None
+    before = target and _fingerprint(target)
+    offer = _rules_to_offer(agent, name, inputs)
+    always = "edits in this conversation" if target else one_line(", ".join(offer), 500)
+    choices = "y: yes / n [reason]: no" + (f" / a: always allow {always}" if offer else "")
     answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
-    if rule and answer.lower() in ("a", "always"):
-        save_rule(agent.session, rule)
+    if offer and answer.lower() in ("a", "always"):
+        _allow_always(agent.session, offer)
     elif answer.lower() not in ("y", "yes"):
         reason = re.sub(r"(?i)^no?\b[\s,.:]*", "", answer) or "none given"
         raise Denied(f"Permission denied by the user. Reason: {reason}")
+    if target and _fingerprint(target) != before:  # so this is not the diff that was approved
+        raise ToolError(f"{inputs['path']} changed while the user was asked. Read it again first.")
+
+
+def _what_is_missing(agent: Agent, name: str, inputs: Json) -> str:
+    """Say why a call needs a question, so that the model or the user can do without one."""
+    if covered(agent, "ask", name, inputs):
+        return "A rule says to ask about this."
+    parts = _uncovered(agent, _rules(agent, "allow", name), inputs) if name == "bash" else [name]
+    return f"The user can add an allow rule. None covers: {one_line(', '.join(parts), 300)}"
 
 
 def ask_user(agent: Agent, question: str) -> str:
@@ -1053,7 +1361,7 @@ def preview(agent: Agent, name: str, inputs: Json) -> str:
     """What the call would do, in full: nobody can approve what they cannot see."""
     if name == "bash":
         return f"$ {inputs['command']}"
-    if name not in WRITERS:
+    if name not in ("write_file", "edit_file"):
         return json.dumps(inputs, ensure_ascii=False)
     path = safe_path(agent, inputs["path"])
     if name == "edit_file":
@@ -1068,15 +1376,50 @@ def preview(agent: Agent, name: str, inputs: Json) -> str:
     return "\n".join(line.removesuffix("\n").removesuffix("\r") for line in diff)
 
 
-def rule_for(agent: Agent, name: str, inputs: Json) -> str:
-    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
-    if name in WRITERS:
-        path = relative(agent, safe_path(agent, inputs["path"]))
-        return "Edit(/" + re.sub(r"[*?\[\]\\]", r"\\\g<0>", path) + ")"
-    if name == "bash":
-        command = inputs["command"].strip(" \t\n")
-        return f"Bash({command})" if command and "*" not in command else ""
-    return name
+def _rules_to_offer(agent: Agent, name: str, inputs: Json) -> list[str]:
+    """What an answer of "always" would allow. Nothing, if a rule would still ask."""
+    if covered(agent, "ask", name, inputs):
+        return []
+    if name != "bash":
+        return ["Edit" if name in WRITERS else name]
+    parts = _uncovered(agent, _rules(agent, "allow", name), inputs)
+    prefixes = [_prefix_of(part.split(" ")) for part in parts]
+    if read_command(inputs["command"]).understood and all(prefixes):
+        return [f"Bash({prefix}:*)" for prefix in dict.fromkeys(prefixes)]
+    return _exact_rule(inputs["command"])
+
+
+def _prefix_of(words: list[str]) -> str:
+    """The words that name a command, such as `git diff`, or nothing if its arguments decide all."""
+    program = os.path.basename(words[0])
+    if _INTERPRETER.fullmatch(program):
+        length = 3 if words[1:2] == ["-m"] else 2
+    elif len(words) > 1 and re.fullmatch(r"[a-z][\w:-]*", words[1]):
+        length = 3 if words[1] in ("run", "exec") else 2
+    else:
+        length = 2 if program == "git" else 1
+    prefix = words[:length]
+    plain = len(prefix) == length and all(re.fullmatch(r"[\w./:-]+", word) for word in prefix)
+    last = os.path.basename(prefix[-1])
+    open_ended = WRAPPER.fullmatch(last) or _INTERPRETER.fullmatch(last) or last.startswith("-")
+    risky = WRAPPER.fullmatch(program) or program in _NEVER_BY_PREFIX
+    return " ".join(prefix) if plain and not open_ended and not risky else ""
+
+
+def _exact_rule(command: str) -> list[str]:
+    """A rule for this command alone, or none if a `*` in it would become a wildcard."""
+    command = command.strip(" \t\n")
+    rule = f"Bash({command})"
+    return [rule] if command and "*" not in command and _split_rules(rule) == [rule] else []
+
+
+def _allow_always(session: Session, rules: list[str]) -> None:
+    """Act on an "always". Leave to edit is not saved, as it is so wide."""
+    if rules == ["Edit"]:
+        session.gate.edits_allowed = True
+        return
+    for rule in rules:
+        save_rule(session, rule)
 
 
 def save_rule(session: Session, rule: str) -> None:
@@ -1109,6 +1452,8 @@ class Rule:
         """Whether the rule is about this tool."""
         if name in MCP_NAMES:
             return any(fnmatchcase(alias.lower(), self.tool.lower()) for alias in MCP_NAMES[name])
+        if self.tool == "*":
+            return self.verdict != "allow"
         return name in RULE_NAMES.get(self.tool.lower(), {self.tool.lower()})
 
 
@@ -1120,34 +1465,62 @@ def parse_rule(verdict: str, text: str, source: object) -> Rule:
     return Rule(verdict, match[1], (match[2] or "*").strip())
 
 
+def _split_rules(text: str) -> list[str]:
+    """The rules in one entry, as people write `Bash(rm:*), Bash(curl:*)` for two."""
+    pieces = re.split(r"(?<=\))[\s,;]*(?=\w)", text)
+    return pieces if all(piece.count("(") == piece.count(")") for piece in pieces) else [text]
+
+
+def _add_rules(gate: Gate, verdict: str, texts: Iterable[str], source: object) -> None:
+    """Give the gate these rules, less any allow for tools that it does not name."""
+    for text in chain.from_iterable(map(_split_rules, texts)):
+        rule = parse_rule(verdict, text, source)
+        if verdict == "allow" and rule.tool.lower() in ("*", "mcp__*"):
+            show(f"Warning: {source}: skipped the allow rule {text}. Name what it is for.")
+        else:
+            gate.rules.append(rule)
+
+
 def rule_list(text: str) -> list[str]:
     """Split several rules at commas and spaces, but not inside a rule's parentheses."""
     return re.findall(r"[^\s,(]+\(.*?\)(?=[\s,]*$|[\s,]+[A-Zm]\w+)|[^\s,]+", text, re.DOTALL)
 
 
+def _rules(agent: Agent, verdict: str, name: str) -> list[Rule]:
+    """The rules of one verdict that are about a tool."""
+    return [r for r in agent.session.gate.rules if r.verdict == verdict and r.governs(name)]
+
+
+def _offered(session: Session, tools: list[Json]) -> list[Json]:
+    """These tools, less those that a rule denies outright: the model would only try them."""
+    bans = [rule for rule in session.gate.rules if rule.verdict == "deny" and rule.pattern == "*"]
+    return [each for each in tools if not any(rule.governs(each["name"]) for rule in bans)]
+
+
 def covered(agent: Agent, verdict: str, name: str, inputs: Json) -> bool:
     """Whether rules of one verdict cover a call. An allow needs every part; the others, one."""
-    rules = [r for r in agent.session.gate.rules if r.verdict == verdict and r.governs(name)]
-    if not rules or any(rule.pattern == "*" for rule in rules):
-        return bool(rules)
+    if name == "bash" and verdict != "allow" and _files_covered(agent, verdict, inputs["command"]):
+        return True
+    return _covers(agent, _rules(agent, verdict, name), verdict, name, inputs)
+
+
+def _covers(agent: Agent, rules: list[Rule], verdict: str, name: str, inputs: Json) -> bool:
+    """Whether these rules, all about the tool, cover this call of it."""
+    if any(rule.pattern == "*" for rule in rules):
+        return True
+    if name == "bash" and verdict == "allow":
+        return not _uncovered(agent, rules, inputs)
+    if not rules:
+        return False
     if name == "bash":
-        return _command_covered(rules, verdict, inputs["command"].strip(" \t\n"))
+        parts = suspects(inputs["command"])
+        return any(command_matches(rule, part) for part in parts for rule in rules)
     if name in READERS | WRITERS and "path" in inputs:
         return _path_covered(agent, rules, verdict, inputs["path"])
-    subject = {"task": "agent", "load_skill": "name"}.get(name)
-    if subject:
-        return any(fnmatchcase(inputs[subject], rule.pattern) for rule in rules)
+    if name in ("task", "load_skill"):
+        subject = inputs.get("name") or inputs.get("agent") or "general-purpose"
+        return any(fnmatchcase(subject, rule.pattern) for rule in rules)
     return verdict != "allow" and name != "glob"  # a pattern that we cannot read still forbids
-
-
-def _command_covered(rules: list[Rule], verdict: str, command: str) -> bool:
-    """Whether these rules cover a shell command."""
-    if any(rule.pattern == command for rule in rules):
-        return True
-    if verdict != "allow":
-        return any(command_matches(rule, part) for part in suspects(command) for rule in rules)
-    parts = [part for part in split_command(command) if not READ_ONLY.fullmatch(part)]
-    return bool(parts) and all(any(command_matches(r, part) for r in rules) for part in parts)
 
 
 def _path_covered(agent: Agent, rules: list[Rule], verdict: str, name: str) -> bool:
@@ -1170,65 +1543,377 @@ def path_matches(rule: Rule, path: Path, root: Path) -> bool:
     """Match one path, as .gitignore would. How the pattern starts says where it is anchored."""
     anchors = {"//": Path("/"), "~/": Path.home(), "/": root, "./": root, "": root}
     prefix = next(filter(rule.pattern.startswith, anchors))
-    if not path.is_relative_to(anchors[prefix]):
-        return False
+    anchor = anchors[prefix]
     pattern = "/" + rule.pattern.removeprefix(prefix) if prefix else rule.pattern
-    name = str(path.relative_to(anchors[prefix]))
-    if rule.verdict != "allow":  # read it widely: `dir/**` at any depth, and in any letter case
-        pattern = re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower()
-        name = name.lower()
-    return path_spec(pattern).match_file(name)
+    if rule.verdict == "allow":
+        return path.is_relative_to(anchor) and path_spec(pattern).match_file(
+            path.relative_to(anchor)
+        )
+    # Read it widely: through a link that it names, `dir/**` at any depth, and in any letter case.
+    named = anchor / re.sub(r"(?s)[^/]*[*?\[].*", "", pattern).strip("/")
+    real = Path(os.path.realpath(named))
+    if path.is_relative_to(real):
+        path = named / path.relative_to(real)
+    spec = path_spec(re.sub(r"^[^/]+/\*\*$", r"**/\g<0>", pattern).lower())
+    return path.is_relative_to(anchor) and spec.match_file(str(path.relative_to(anchor)).lower())
 
 
 @cache
 def path_spec(pattern: str) -> pathspec.GitIgnoreSpec:
-    """A path pattern, compiled once."""
-    return pathspec.GitIgnoreSpec.from_lines([pattern])
+    """A path pattern, compiled once. Further lines can make exceptions to it."""
+    return pathspec.GitIgnoreSpec.from_lines(pattern.split("\n"))
+
+
+def _literal(path: str) -> str:
+    """A pattern that matches just this path."""
+    return re.sub(r"[*?\[\]\\]", r"\\\g<0>", path)
 
 
 # ── Reading a shell command ───────────────────────────────────────────────────────────────────────
 
-# The whole grammar that we understand: plain words, quotes with nothing live inside, operators.
-ATOM = r"""(?:[\w@%+=:,./*?~-]|'[^']*'|"[^"$`\\]*")"""
+# The kinds of node that we understand. tree-sitter is not bash, so words are also held to ATOM.
+_STRUCTURE = {"program", "list", "pipeline", "subshell", "redirected_statement", "comment"}
+_HEREDOC = {"heredoc_redirect", "heredoc_start", "heredoc_body", "heredoc_end"}
+# A piece of a word in which nothing runs or expands, but for `*`, `?`, `~` and `$?`.
+_IN_QUOTES = r"""'[^']*'|"(?:[^"$`\\]|\\.|\$(?=["\s/|)?\\]))*+\""""
+ATOM = rf"(?:[\w@%+=:,./*?~^#-]|\\[ -~]|\$\?|\{{[\w-]*\}}|{_IN_QUOTES})"
+# How models pass a commit message. The quotes around its marker keep the text inert.
+_MESSAGE = re.compile(r'"\$\(cat <<\s?\'(\w+)\'\n(?:(?!\s*\1).*\n)*+\1\n *\)"')
+_BASH = tree_sitter.Language(tree_sitter_bash.language())
+
+
+@dataclass
+class Script:
+    """What a shell line would do. Its words keep their quotes."""
+
+    commands: list[list[str]] = field(default_factory=list)
+    reads: list[str] = field(default_factory=list)  # the files of its redirects
+    writes: list[str] = field(default_factory=list)
+    understood: bool = True  # or else it may do more than this
+    opens_with_cd: bool = False  # in the shell itself, so that it holds for all the rest
+
+
+@lru_cache(maxsize=32)
+def read_command(command: str) -> Script:
+    """Parse a shell line. Allow, deny and all else that judges a command share this reading."""
+    root = tree_sitter.Parser(_BASH).parse(command.encode(errors="replace")).root_node
+    # tree-sitter takes these for spaces, where bash makes them part of a word.
+    odd_spaces = re.search(r"[\0\r\v\f]|(?<![ \t])\\\n|^\\\n|\n\s*\\", command)
+    script = Script(understood=not root.has_error and not odd_spaces)
+    in_background = re.search(r"(?<![&>|])&(?![&>])", command)
+    script.opens_with_cd = bool(re.match(r"cd [\w./-]+ *(&&|;|\n)", command)) and not in_background
+    nodes = [root]
+    while nodes:
+        nodes += reversed(_read_node(nodes.pop(), script))
+    script.understood &= all(_is_plain(word) for word in chain(*script.commands))
+    return script
+
+
+def _read_node(node: tree_sitter.Node, script: Script) -> list[tree_sitter.Node]:
+    """Note what one node does, and return the nodes within it that are still to be read."""
+    children = node.named_children
+    if node.type == "command":
+        words = [each for each in children if not each.type.endswith("_redirect")]
+        script.commands.append([_text(each) for each in words])
+        gaps = pairwise(node.children)
+        script.understood &= all(left.end_byte < right.start_byte for left, right in gaps)
+        return [each for each in children if not _is_plain(_text(each))]
+    if node.type == "file_redirect":
+        _read_redirect(node, script)
+        return [each for each in children if not _is_plain(_text(each))]
+    if node.type == "heredoc_start":  # unless its marker is quoted, bash expands the text
+        script.understood &= bool(re.fullmatch(r"""(['"])\w+\1""", _text(node)))
+    if node.type == "heredoc_redirect":  # tree-sitter can end the text at the wrong line
+        marker = _text(node.named_children[node.named_children[0].type == "file_descriptor"])
+        script.understood &= _text(node).count(marker.strip("'\"")) == 2
+        script.understood &= _text(node).endswith("\n" + marker.strip("'\""))
+    script.understood &= node.type in _STRUCTURE | _HEREDOC
+    return children
+
+
+def _read_redirect(node: tree_sitter.Node, script: Script) -> None:
+    """Note the file that a redirect reads or writes. `2>&1` and /dev/null are no files."""
+    operator = next((each.type for each in node.children if not each.is_named), "")
+    targets = [_text(each) for each in node.children_by_field_name("destination")]
+    script.understood &= len(targets) == 1 and _is_plain(targets[0])  # more would be arguments
+    for target in targets[:1]:
+        if target != "/dev/null" and not (operator.endswith("&") and target.isdigit()):
+            (script.reads if operator == "<" else script.writes).append(target)
+
+
+def _text(node: tree_sitter.Node) -> str:
+    """The part of the line that a node stands for."""
+    return (node.text or b"").decode(errors="replace")
+
+
+def _is_plain(word: str) -> bool:
+    """Whether we know what bash will make of a word. An old bash lets `.*` match `..`."""
+    if re.match(r"#|(?:[^'\"]*/)?\.+[*?]", word):
+        return False
+    return bool(re.fullmatch(f"{ATOM}++", word, re.DOTALL) or _MESSAGE.fullmatch(word))
+
+
+def _unquoted(word: str) -> str:
+    """A word as the program receives it, if it is plain. Otherwise, a guess."""
+    with suppress(ValueError):
+        return (
+            " ".join(shlex.split(word.removeprefix("$")))
+            if re.search(r"""['"\\]""", word)
+            else word
+        )
+    return re.sub(r"""['"\\]""", "", word)
+
+
+# ── What a rule makes of a command ────────────────────────────────────────────────────────────────
+
+WRAPPER = re.compile(  # these run their arguments
+    r"(?s)\w+=.*|!|if|then|elif|else|do|while|until|time|timeout|nice|ionice|nohup|stdbuf|command"
+    r"|builtin|xargs|env|exec|eval|sudo|doas|su|setsid|flock|watch|ssh|npx|uvx|busybox|source|\."
+    r"|(?:ba|da|z|k|fi)?sh"
+)
 ROUGH_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
 REDIRECTION = re.compile(r"\d?[<>]+&? *[\w./-]*")
-WRAPPER = re.compile(
-    r"\w+=.*|-.*|\d.*|!|if|then|elif|else|do|while|until|time|timeout|nice|nohup|stdbuf|command"
-    r"|xargs|env|exec|eval|sudo|bash|sh"
+_FILE_READERS = re.compile(  # these show what is in the files that they are given
+    r"cat|tac|head|tail|less|more|nl|wc|[ef]?grep|rg|sed|awk|cut|sort|uniq|diff|cmp|jq|od|xxd"
+    r"|strings|base64|cp"
 )
-# Commands that show only names, and only from inside the workspace.
-READ_ONLY = re.compile(r"pwd|git status( -[\w=-]+)*|ls( (?!/|\S*\.\.)[\w./-]+)*")
 
 
-def split_command(command: str) -> list[str]:
-    """The simple commands in a line, or none if any of it is outside our grammar."""
-    if not re.fullmatch(rf"(?:{ATOM}|[ \t\n;|&])*", command):
+def _uncovered(agent: Agent, rules: list[Rule], inputs: Json) -> list[str]:
+    """The parts of a command that these allow rules leave open. It may run if there are none."""
+    command = inputs["command"].strip(" \t\n")
+    script = read_command(command)
+    if any(rule.pattern == command for rule in rules):
         return []
-    parts = (re.findall(f"{ATOM}+", part) for part in re.findall(rf"(?:{ATOM}|[ \t])+", command))
-    return [" ".join(words) for words in parts if words]
+    if not script.understood or not script.commands:
+        return [command]
+    parts = [" ".join(words) for words in script.commands if not _is_free(agent, script, words)]
+    missing = [part for part in parts if not any(command_matches(rule, part) for rule in rules)]
+    for sign, name, words in (("<", "read_file", script.reads), (">", "write_file", script.writes)):
+        missing += [f"{sign} {w}" for w in words if not _may_touch(agent, name, script, w)]
+    return missing
+
+
+def _is_free(agent: Agent, script: Script, words: list[str]) -> bool:
+    """Whether one simple command needs no rule."""
+    if words[:1] == ["cd"]:
+        return len(words) == 2 and all(_is_inside(agent, f) for f in _folders(agent, script))
+    return _only_reads(agent, script, words)
+
+
+def _may_touch(agent: Agent, name: str, script: Script, word: str) -> bool:
+    """Whether a file tool could use, unasked, each file that this word may stand for."""
+    rules = _rules(agent, "allow", name)  # outside the workspace, only a rule will do
+    return all(
+        (_is_inside(agent, path) or _path_covered(agent, rules, "allow", str(path)))
+        and decide(agent, name, {"path": str(path)}) == "allow"
+        for path in _paths(agent, script, word)
+    )
+
+
+def _is_inside(agent: Agent, path: Path) -> bool:
+    """Whether a path leads to somewhere in the workspace."""
+    with suppress(ToolError, OSError, ValueError, RuntimeError):
+        return bool(safe_path(agent, str(path)))
+    return False
+
+
+def _folders(agent: Agent, script: Script) -> list[Path]:
+    """Every folder that a part of the line may run in, as a `cd` can fail or be in a subshell."""
+    folders = {agent.workspace}
+    for at, words in enumerate(script.commands):
+        if not {"cd", "pushd", "popd"} & set(map(_unquoted, words[:2])):
+            continue
+        name = _unquoted(words[-1])
+        if len(words) != 2 or len(folders) > 30 or re.search(r"^[-~]|[*?]", name):
+            return [*folders, Path("/")]  # it could be anywhere
+        reached = {Path(os.path.normpath(folder / name)) for folder in folders}
+        if at == 0 and script.opens_with_cd and all(os.path.isdir(f"{f}/.") for f in reached):
+            folders = reached
+        else:
+            folders |= reached | {folder / name for folder in folders}
+    return list(folders)
+
+
+def _paths(agent: Agent, script: Script, word: str) -> Iterator[Path]:
+    """Every path that a word may stand for, after `cd`, `~` and globs."""
+    name = os.path.expanduser(_unquoted(word))
+    is_glob = re.search(r"[*?\[]", re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", word))
+    for folder in _folders(agent, script):
+        matches = list(iglob(name, root_dir=folder)) if is_glob else []
+        for each in matches or [name]:
+            yield Path("/") if each.startswith("~") else folder / each
 
 
 def suspects(command: str) -> Iterator[str]:
     """Everything that a line might run. A wrong guess is cheap here: it only makes a refusal."""
     yield command.strip()
-    rough_parts = re.split(r"[;&|\n(){}`]", REDIRECTION.sub("", command.replace("\\\n", "")))
-    for part in split_command(command) or rough_parts:
-        yield part.strip()
-        words = [re.sub(r"""['"\\]""", "", word) for word in ROUGH_WORD.findall(part)]  # unquoted
-        for start, word in enumerate(words[:20]):  # peel off wrappers, but never for long
-            program = os.path.basename(word)
-            yield " ".join(words[start:])
-            yield " ".join([program, *words[start + 1 :]])
-            if not (WRAPPER.fullmatch(word) or WRAPPER.fullmatch(program)):
-                break
+    for script in _scripts_in(command):
+        for written in script.commands:
+            yield " ".join(written)
+            for program, *arguments in _invocations(written):
+                for rest in _past_options(list(map(_unquoted, arguments))):
+                    yield " ".join([_unquoted(program), *rest])
+                    yield " ".join([_program(program), *rest])
+
+
+def _scripts_in(command: str, depth: int = 4) -> Iterator[Script]:
+    """A line's own script, and those of any text that it hands to a shell, as `bash -c` does."""
+    script = read_command(command.replace("\\\n", ""))
+    wrapped = [words for words in script.commands if len(list(_invocations(words))) > 1]
+    fed_to_a_shell = "<<" in command and any(WRAPPER.fullmatch(w) for w in chain(*script.commands))
+    yield script
+    if not script.understood or fed_to_a_shell:  # then cut it wherever a command could start
+        parts = re.split(r"[;&|\n(){}`]", REDIRECTION.sub("", command.replace("\\\n", "")))
+        yield Script([ROUGH_WORD.findall(part) for part in parts])
+    for text in map(_unquoted, chain(*wrapped)):
+        if depth and re.search(r"[\s;&|<>]", text):
+            yield from _scripts_in(text, depth - 1)
+
+
+def _invocations(words: list[str]) -> Iterator[list[str]]:
+    """A command and, if it is a wrapper, each tail of it, so that no option can hide one."""
+    for start, word in enumerate(words[:100]):
+        is_wrapped = WRAPPER.fullmatch(words[0]) or WRAPPER.fullmatch(_program(words[0]))
+        after_exec = {"-exec", "-execdir", "-ok", "-okdir", "run", "exec"} & set(words[:start])
+        if word and (start == 0 or is_wrapped or after_exec):
+            yield words[start:]
+
+
+def _past_options(arguments: list[str]) -> Iterator[list[str]]:
+    """The arguments, from each place where the leading options may end: `-C . push` has `push`."""
+    for start, word in enumerate(arguments[:100] or [""]):
+        yield arguments[start:]
+        may_be_a_value = start > 0 and arguments[start - 1].startswith("-")
+        if not word.startswith("-") and not may_be_a_value:
+            return
+
+
+def _program(word: str) -> str:
+    """A program's name, without quotes or folder."""
+    return os.path.basename(_unquoted(word))
+
+
+def _files_covered(agent: Agent, verdict: str, command: str) -> bool:
+    """Whether a deny or ask rule about files covers one that the line reads or writes."""
+    reading = _rules(agent, verdict, "read_file")
+    writing = _rules(agent, verdict, "write_file") + (reading if verdict == "deny" else [])
+    for script in _scripts_in(command):
+        written = (path for word in script.writes for path in _paths(agent, script, word))
+        if any(_path_covered(agent, writing, verdict, str(path)) for path in written):
+            return True
+        read = _files_read(agent, script, reading) if reading else []
+        if any(_path_covered(agent, reading, verdict, str(path)) for path in read):
+            return True
+    return False
+
+
+def _files_read(agent: Agent, script: Script, rules: list[Rule]) -> Iterator[Path]:
+    """The files that a script shows, as far as we know its programs and these rules may care."""
+    for word in script.reads:
+        yield from _paths(agent, script, word)
+    for program, *arguments in chain.from_iterable(map(_invocations, script.commands)):
+        if not _FILE_READERS.fullmatch(_program(program)):
+            continue
+        paths = [path for word in arguments for path in _paths(agent, script, word)]
+        yield from filter(os.path.exists, paths)
+        if _program(program) == "rg" or any(re.match(r"-\w*[rRd]|--(rec|d)", w) for w in arguments):
+            named = list(filter(os.path.exists, paths[1:]))  # the first may be a pattern
+            for folder in [
+                *filter(os.path.isdir, paths),
+                *([] if named else _folders(agent, script)),
+            ]:
+                yield from _named_by(rules, folder) if _is_inside(agent, folder) else []
+
+
+def _named_by(rules: list[Rule], folder: Path) -> Iterator[Path]:
+    """The files under a folder that these rules may cover. A look at names rules out the rest."""
+    likely = _likely_names(rules)
+    yield folder / "any file"
+    for parent, folders, files in os.walk(folder):
+        yield from (Path(parent, name) for name in files if likely.match(name))
+        yield from (Path(parent, name, "any file") for name in folders if likely.match(name))
+
+
+def _likely_names(rules: list[Rule]) -> re.Pattern[str]:
+    """Matches the last name in each rule's pattern. A path that has none of them is not covered."""
+    ends = (re.sub(r"(/\*+)*/?$", "", rule.pattern.split("\n")[0]) for rule in rules)
+    return re.compile("|".join(translate(os.path.basename(end)) for end in ends), re.IGNORECASE)
+
+
+# ── Commands that only read ───────────────────────────────────────────────────────────────────────
+
+# For each, the options with which it would write, run something, follow links or read unseen.
+_READ_ONLY = {
+    **dict.fromkeys(["pwd", "echo", "true", "cat", "head", "nl", "cut", "tr", "sed"], "(?!)"),
+    "ls": r"-\w*L|--de",
+    "tail": r"-\w*[fF]|--f",
+    "wc": r"--f",
+    "sort": r"-\w*[oT]|--(o|co|fi|t|ra)",
+    "grep": r"-\w*[fRS]|--(der|file(=|$)|exclude-f)",
+    "rg": r"-\w*[fLz]|--(pre|follow|file(=|$)|search-zip|hostname|ignore-file)",
+    "find": r"-(delete|exec|ok|fp|fls|follow|files0|L$)",
+    "git": r"-\w*O|--(ou|ext|textc|no-i|cont|show-s|help|ignore-r|.*-from|.*-file)",
+}
+_GIT_READS = re.compile(
+    r"(?s)(status|log|diff|show|blame|ls-files|rev-parse)( .*)?|branch( -[arv]+| --show-current)*"
+)
+
+
+def _only_reads(agent: Agent, script: Script, words: list[str]) -> bool:
+    """Whether a simple command does nothing but read what the file tools could read."""
+    program, *arguments = words or [""]
+    if program not in _READ_ONLY:
+        return False
+    if program in ("echo", "tr"):  # their arguments are text, but a glob would list a folder
+        arguments = [word for word in arguments if not re.fullmatch(r"""[^*?]*|".*"|'.*'""", word)]
+    if program == "git" and not _git_only_reads(agent, script, arguments):
+        return False
+    if program == "sed" and not re.fullmatch(r"-n '?[\d,]+p'?( [^-\s]\S*)*", " ".join(arguments)):
+        return False
+    for word in arguments:
+        value = _unquoted(word)
+        if re.match(_READ_ONLY[program], value) or re.match(r"-[^=]*/", value):
+            return False
+        if any(
+            path.name.startswith("-") and path.name != value for path in _paths(agent, script, word)
+        ):
+            return False  # a glob would turn a file's name into an option
+        names = {word, shlex.quote(re.split("[=:]", value)[-1])}  # also --from=x, and git's HEAD:x
+        if not all(_may_touch(agent, "read_file", script, name) for name in names):
+            return False
+    return True
+
+
+def _git_only_reads(agent: Agent, script: Script, arguments: list[str]) -> bool:
+    """Whether git would only read. After a `cd` it could obey the settings of any repository."""
+    line = " ".join(arguments).removeprefix("--no-pager ")
+    if not _GIT_READS.fullmatch(line) or set(_folders(agent, script)) != {agent.workspace}:
+        return False
+    if not re.match(r"diff|show|log.* -(\w*[puULcm]|-patch|-cc|-word|-unif|-diff|-color-w)", line):
+        return True  # it shows no file's text
+    rules = _rules(agent, "deny", "read_file") + _rules(agent, "ask", "read_file")
+    likely = _likely_names(rules)
+    tracked = _ask_git(agent.workspace, "ls-files", "-z").split("\0")
+    names = (name for name in tracked if any(map(likely.match, name.split("/"))))
+    return not any(_path_covered(agent, rules, "deny", name) for name in names)
 
 
 # ── Settings files ────────────────────────────────────────────────────────────────────────────────
 
 SETTINGS_FILES = [".claude/settings.json", ".claude/settings.local.json"]
-# An agent that may edit these can widen its own rights, and .env holds the key.
-GUARDED = [".env", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
+_SECRETS = [".env", ".env.*\n!.env.example\n!.env.sample\n!.env.template"]
+# An agent that may edit these can widen its own rights, or have a program run later.
+GUARDED = [*_SECRETS, ".envrc", ".husky", ".hooks.json", ".mcp.json", ".claude", ".agent", ".git"]
 Model = TypeVar("Model", bound=BaseModel)
+
+
+def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
+    """Refuse a key that occurs twice, or a second "deny" would replace the first without a word."""
+    keys = [key for key, _ in pairs]
+    if len(set(keys)) < len(keys):
+        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
+    return dict(pairs)
 
 
 class FileModel(BaseModel):
@@ -1242,7 +1927,8 @@ class FileModel(BaseModel):
         if not isinstance(data, dict):
             return data
         names = {name.lower().replace("_", ""): name for name in cls.model_fields}
-        data = {names.get(key.lower().replace("_", ""), key): data[key] for key in data}
+        keys = [str(names.get(key.lower().replace("_", ""), key)) for key in data]
+        data = no_repeats(list(zip(keys, data.values(), strict=True)))
         nulls = {name for name in names.values() if data.get(name) is None}  # they mean: not set
         return {key: value for key, value in data.items() if key not in nulls}
 
@@ -1265,13 +1951,21 @@ class Settings(FileModel):
 def load_permissions(session: Session, mode: str | None) -> None:
     """Set the gate's rules and mode from the settings files. A mode that is given wins."""
     gate = session.gate
-    gate.rules = [Rule("ask", "Read", ".env"), *(Rule("ask", "Edit", name) for name in GUARDED)]
+    gate.rules = [Rule("ask", "Read", name) for name in _SECRETS]
+    gate.rules += [Rule("ask", "Edit", name) for name in GUARDED]
+    git_hooks = _ask_git(
+        session.root, "rev-parse", "--git-path", "hooks"
+    )  # core.hooksPath moves it
+    if git_hooks:
+        gate.rules.append(
+            Rule("ask", "Edit", f"/{_literal(os.path.realpath(session.root / git_hooks))}")
+        )
     for path in settings_files(session):
         found = read_json(path, Settings).permissions
         if path not in _trusted_settings(session):
             found = Permissions(deny=found.deny, ask=found.ask)
         for verdict in ("deny", "ask", "allow"):
-            gate.rules += [parse_rule(verdict, text, path) for text in getattr(found, verdict)]
+            _add_rules(gate, verdict, getattr(found, verdict), path)
         gate.mode = mode or found.defaultMode or gate.mode
         if gate.mode not in MODES:
             show(f"Warning: {path}: there is no mode {gate.mode!r}. Using default.")
@@ -1282,7 +1976,7 @@ def _load_rule_flags(session: Session, options: argparse.Namespace) -> None:
     """Add the rules of --allowedTools and --disallowedTools."""
     for verdict, values in (("allow", options.allowedTools), ("deny", options.disallowedTools)):
         texts = (text for value in values for text in rule_list(value))
-        session.gate.rules += [parse_rule(verdict, text, "the command line") for text in texts]
+        _add_rules(session.gate, verdict, texts, "the command line")
 
 
 def settings_files(session: Session) -> list[Path]:
@@ -1300,14 +1994,6 @@ def read_json(path: Path, model: type[Model]) -> Model:
         raise AgentError(f"{path}: {faults(error)}") from error
     except ValueError as error:
         raise AgentError(f"{path} is not valid JSON: {error}") from error
-
-
-def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
-    """Refuse a key that occurs twice, or a second "deny" would replace the first without a word."""
-    keys = [key for key, _ in pairs]
-    if len(set(keys)) < len(keys):
-        raise ValueError(f"the key {max(keys, key=keys.count)!r} occurs twice")
-    return dict(pairs)
 
 
 # ── Hooks ─────────────────────────────────────────────────────────────────────────────────────────
@@ -1338,7 +2024,9 @@ class Hook(FileModel, extra="forbid"):
         if re.fullmatch(r"[\w\s|,-]+", self.matcher):
             words = re.split(r"[\s|,]+", self.matcher.lower())
             return any(name.lower() == word or name in RULE_NAMES.get(word, ()) for word in words)
-        return bool(re.search(self.matcher, name))
+        others = [name, *(alias for alias in RULE_NAMES if name in RULE_NAMES[alias])]
+        in_any_case = any(re.match(self.matcher, other, re.IGNORECASE) for other in others)
+        return in_any_case or bool(re.search(self.matcher, name))
 
     @field_validator("matcher")
     @classmethod
@@ -1391,6 +2079,8 @@ def post_tool_hooks(agent: Agent, call: Json, text: str, failed: bool) -> str:
 def stop_hooks(agent: Agent, answer: str) -> str:
     """Run the Stop hooks, and return why the agent may not stop yet, or nothing."""
     if _as_teammate(agent):  # it reports to the lead, and goes on
+        return ""
+    if _more_to_come(agent):
         return ""
     turn = agent.turn
     fields = {"stop_hook_active": turn.objections > 0, "last_assistant_message": answer}
@@ -1451,6 +2141,10 @@ def judge_hook(
     form = form or OWN_HOOKS
     meaning = form.exits.get(status, "broken")
     label = f"{name} hook `{one_line(hook.command, 60)}`"
+    if form.answers_in_json and out.startswith("{") and meaning != "block":
+        reason = _read_decision(agent, name, out, meaning == "pass" and _may_approve(agent, hook))
+        if reason or meaning == "pass":  # a hook that failed can still deny
+            return reason
     if meaning == "broken" or (meaning == "note" and NEVER_STARTED.search(err)):
         failure = f"{label} failed: {err or f'exit status {status}'}"
         if name == "PreToolUse" and form.fails_closed:
@@ -1459,14 +2153,17 @@ def judge_hook(
     elif meaning == "block":
         return err or out or f"{label} gave no reason."
     elif meaning == "note":
-        _notes_for(agent, name).append(err)
-        if name in ("PreToolUse", "Stop"):
-            agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(err)}")
-    elif form.answers_in_json and out.startswith("{"):
-        return _read_decision(agent, name, out)
+        _pass_on(agent, name, label, err)
     elif name in ("SessionStart", "UserPromptSubmit"):
         agent.hook_notes.append(out)
     return ""
+
+
+def _pass_on(agent: Agent, name: str, label: str, note: str) -> None:
+    """Give the model a hook's note, and warn where its writer may have meant to block."""
+    _notes_for(agent, name).append(note)
+    if name in ("PreToolUse", "Stop"):
+        agent.show(f"Warning: {label} exited 2, but here only 1 blocks. {one_line(note)}")
 
 
 def run_hook(
@@ -1555,6 +2252,13 @@ class HookFormat:
     answers_in_json: bool = False
 
 
+class _SettingsHook(Hook):
+    """A hook from a settings file, which can have a condition."""
+
+    condition: str = ""  # a permission rule
+    understood: bool = True  # false if it has a field that we do not know
+
+
 def _own_batches(agent: Agent, event: Json) -> list[list[Hook]]:
     """The matching hooks of .hooks.json, one at a time. A summary is no event of theirs."""
     if event.get("source") == "compact":
@@ -1575,8 +2279,32 @@ def _claude_batches(agent: Agent, event: Json) -> list[list[Hook]]:
     if subjects == ["Agent"]:
         subjects.append("Task")  # its former name
     hooks = agent.session.claude_hooks.get(name, [])
-    chosen = {h.command: h for h in hooks if not subjects or any(map(h.matches, subjects))}
+    matching = (hook for hook in hooks if not subjects or any(map(hook.matches, subjects)))
+    chosen = {hook.command: hook for hook in matching if _condition_holds(agent, hook, event)}
     return [list(chosen.values())] if chosen else []
+
+
+def _condition_holds(agent: Agent, hook: Hook, event: Json) -> bool:
+    """Whether a hook's `if` rule covers the call, or any part of it."""
+    if not isinstance(hook, _SettingsHook) or not hook.condition or "tool_name" not in event:
+        return True
+    return _rule_covers(agent, parse_rule("ask", hook.condition, "a hook's `if`"))
+
+
+def _may_approve(agent: Agent, hook: Hook) -> bool:
+    """A hook can approve a call if we know all its fields, and its `if` covers the whole call."""
+    if not isinstance(hook, _SettingsHook):
+        return True
+    whole = not hook.condition or _rule_covers(agent, parse_rule("allow", hook.condition, "`if`"))
+    return hook.understood and whole
+
+
+def _rule_covers(agent: Agent, rule: Rule) -> bool:
+    """Whether one rule covers the running call."""
+    block = running_call().block
+    if not block or not rule.governs(block["name"]):
+        return False
+    return _covers(agent, [rule], rule.verdict, block["name"], block["input"])
 
 
 def claude_event(agent: Agent, name: str, fields: Json) -> Json:
@@ -1624,7 +2352,7 @@ def as_claude_call(agent: Agent, call: Json) -> Json:
     name = call["name"]
     renamed = CLAUDE_INPUTS if name in CLAUDE_TOOLS else {}
     inputs = {renamed.get(key, key): value for key, value in call["input"].items()}
-    if name in FILE_TOOLS:
+    if name in FILE_TOOLS and isinstance(inputs.get("path"), str):
         inputs["file_path"] = os.path.abspath(agent.workspace / inputs.pop("path"))
     if name == "bash" and inputs.get("timeout"):
         inputs["timeout"] = round(float(inputs["timeout"]) * 1000)
@@ -1642,31 +2370,35 @@ def from_claude_inputs(name: str, inputs: Json) -> Json:
     return {key: value for key, value in inputs.items() if key in TOOL_INPUTS[name].model_fields}
 
 
-def _read_decision(agent: Agent, name: str, out: str) -> str:
+def _read_decision(agent: Agent, name: str, out: str, may_approve: bool) -> str:
     """Act on the JSON that a hook printed, or warn that it cannot be used."""
     try:
-        return apply_decision(agent, name, json.loads(out))
+        return apply_decision(agent, name, json.loads(out), may_approve)
     except (ValueError, TypeError, AttributeError) as error:
         agent.show(f"Warning: a {name} hook printed JSON that cannot be used: {error}")
         return ""
 
 
-def apply_decision(agent: Agent, name: str, answer: Json) -> str:
+def apply_decision(agent: Agent, name: str, answer: Json, may_approve: bool = True) -> str:
     """Do what a hook's answer says. Return why it blocks, or nothing."""
     specific = answer.get("hookSpecificOutput") or {}
-    _notes_for(agent, name).append(str(specific.get("additionalContext") or ""))
+    note = str(specific.get("additionalContext") or "")
     if answer.get("systemMessage"):
         agent.show(str(answer["systemMessage"]))
     if answer.get("continue") is False:
         agent.turn.halt = str(answer.get("stopReason") or "It gave no reason.")
     decision = specific.get("permissionDecision") if name == "PreToolUse" else None
-    if decision == "deny" or answer.get("decision") == "block":
+    blocks = decision == "deny" or answer.get("decision") == "block"
+    if note and name.endswith("Stop") and not blocks:
+        return note  # only another round can bring it to the model
+    _notes_for(agent, name).append(note)
+    if blocks:
         return str(specific.get("permissionDecisionReason") or answer.get("reason") or "No reason.")
     call = running_call()
-    if decision and call.decision != "ask":  # ask beats allow
+    if decision == "ask" or (decision and may_approve and not call.decision):  # ask beats allow
         call.decision = decision
     if name == "PreToolUse" and "updatedInput" in specific:
-        # The block is a copy: the history keeps what the model wrote.
+        # The history has its own copy of the block, so it keeps what the model wrote.
         call.block["input"] = from_claude_inputs(call.name, dict(specific["updatedInput"]))
     return ""
 
@@ -1757,7 +2489,7 @@ class LimitReached(AgentError):
 
 # It is harmless because each of the subagent's own calls passes the gate.
 @tool(harmless=True, lead_only=True, alias="Agent")
-def task(parent: Agent, prompt: Annotated[str, Field(pattern=r"\S")], agent: str = "") -> str:
+def task(parent: Agent, prompt: Words, agent: str = "") -> str:
     """Hand a search or a self-contained job to a helper, and get back only its report.
     It sees none of this conversation, so put all that it needs in the prompt."""
     return run_subagent(specialise(new_child(parent), agent), prompt)
@@ -1843,8 +2575,12 @@ class SkillLoader:
     def offered(self) -> dict[str, Skill]:
         return {name: skill for name, skill in self.found.items() if skill.for_model()}
 
-    def directory(self) -> str:
-        lines = "".join(f"\n- {name}: {each.description}" for name, each in self.offered().items())
+    def directory(self, agent: Agent | None = None) -> str:
+        """A line for each skill, but for those that a rule keeps from this agent."""
+        lines = ""
+        for name, skill in self.offered().items():
+            if not (agent and covered(agent, "deny", "read_file", {"path": str(skill.path)})):
+                lines += f"\n- {name}: {skill.description}"
         return f"Skills, for load_skill:{lines}" if lines else ""
 
 
@@ -1852,9 +2588,15 @@ class SkillLoader:
 def load_skill(agent: Agent, name: str) -> str:
     """Load a skill's full instructions. Do this before work that its description covers."""
     skills = agent.session.skills.offered()
-    if name not in skills:
+    skill = skills.get(name)
+    for real_name, other in skills.items():  # a folder's name will do, under the skill's own rules
+        if not skill and other.path.parent.name == name:
+            check_permission(agent, "load_skill", {"name": real_name})
+            skill = other
+    if not skill:
         raise ToolError(f"No skill named {name!r}. Choose from: {', '.join(skills) or '(none)'}.")
-    return skills[name].instructions()
+    check_permission(agent, "read_file", {"path": str(skill.path)})
+    return skill.instructions()
 
 
 def _markdown_files(folders: list[Path], pattern: str) -> Iterator[tuple[Path, Json, str]]:
@@ -1872,20 +2614,27 @@ def front_matter(path: Path) -> tuple[Json, str]:
     if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
         raise ValueError("it links to a file that is not Markdown")
     text = read_document(path)
+    text = re.sub(r"(?s)\A(?:<!--.*?-->|#[^\n]*|\s)*+(?=---\s+[\w-]+:)", "", text)  # comments above
     match = re.match(r"(?ms)---[ \t]*\n(.*?)^---[ \t]*$", text)
     if not match:
         if not text or re.match(r"---\s+[\w-]+:", text):
             raise ValueError("it is empty, or its front matter has no closing `---`")
         return {}, text
-    try:
-        fields = yaml.load(match[1], yaml.BaseLoader)
-    except yaml.YAMLError:  # people write `description: Use when: x`, which YAML does not allow
-        quoted = re.sub(r"(?m)^([\w-]+): +([^\s>|'\"].*)", r"\1: >-\n  \2", match[1])
-        fields = yaml.load(quoted, yaml.BaseLoader)
+    repaired = re.sub(r"(?m)^([\w-]+): +([^\s>|'\"].*(?:\n[ \t].*)*)", _as_meant, match[1])
+    fields = yaml.load(repaired, yaml.BaseLoader)
     if not isinstance(fields or {}, dict):
         raise ValueError("its front matter is not a list of `key: value` lines")
     body = text[match.end() :].strip()
     return {key.lower().replace("_", "-"): value for key, value in (fields or {}).items()}, body
+
+
+def _as_meant(line: re.Match[str]) -> str:
+    """Quote a value that is prose to its writer, but not to YAML, as in `Use when: #12 fails`."""
+    key, value = line.groups()
+    is_prose = key.lower() in ("description", "argument-hint")
+    if is_prose or re.match(r"[*@`%]|[^\[{#]+: ", value):
+        return f"{key}: {json.dumps(' '.join(value.split()), ensure_ascii=False)}"
+    return line[0]
 
 
 # ── Compaction ────────────────────────────────────────────────────────────────────────────────────
@@ -1909,6 +2658,8 @@ class Context:
     requests: list[str] = field(default_factory=list)  # what it was asked, word for word
     counted: tuple[int, int] = (0, 0)  # the API's last token count, and of how many messages
     compact_above: float = 0  # the token count at which to look again
+    mode: str = ""  # the permission mode that the model was last told of
+    situation: str = ""  # the date, system and branch that it was last told of
     encoded: list[tuple[Json, bytes]] = field(default_factory=list)  # each message, as last sent
 
 
@@ -1952,15 +2703,15 @@ def micro_compact(agent: Agent, at_least: float) -> None:
         agent.show(f"Cleared {len(long)} old results.")
 
 
-def full_compact(agent: Agent, room: int, trigger: str = "auto") -> None:
+def full_compact(agent: Agent, room: int, trigger: str = "auto", wishes: str = "") -> None:
     """Replace all but the newest round by a summary. What must stay exact is copied beside it."""
     cut = newest_round(agent.messages)
     if not cut:
         return
-    reason = run_hooks(agent, "PreCompact", trigger=trigger, custom_instructions="")
+    reason = run_hooks(agent, "PreCompact", trigger=trigger, custom_instructions=wishes)
     if reason:
         raise AgentError(f"A hook blocked the summary: {reason}")
-    summary = summarise_to_fit(agent, agent.messages[:cut], room)
+    summary = summarise_to_fit(agent, agent.messages[:cut], room, wishes)
     newest = agent.messages[cut:]
     parts = [f"<request>\n{text}\n</request>" for text in requests_to_keep(agent, newest)]
     parts.append(f"<summary>\n{summary}\n</summary>")
@@ -1972,9 +2723,11 @@ def full_compact(agent: Agent, room: int, trigger: str = "auto") -> None:
     agent.show(f"Summarised {cut} messages.")
     if agent.is_lead:
         start_hooks(agent, "compact")
+        agent.context.situation = ""  # it went into the summary, so say it again
+        agent.add("user", _situation(agent) + take_notes(agent))
 
 
-def summarise(agent: Agent, messages: list[Json], room: int) -> str:
+def summarise(agent: Agent, messages: list[Json], room: int, wishes: str = "") -> str:
     """Ask the model for a summary. The work goes as text, so that its middle can be cut out."""
     lines = []
     for entry in messages:
@@ -1982,7 +2735,7 @@ def summarise(agent: Agent, messages: list[Json], room: int) -> str:
             text = plain(block) if block["type"] == "text" else clip(plain(block), 2000)
             lines.append(f"{entry['role']}: {text}")
     work = clip("\n".join(lines), max(room, 1000))
-    question = message("user", f"<work>\n{work}\n</work>\n{SUMMARY_PROMPT}")
+    question = message("user", f"<work>\n{work}\n</work>\n{SUMMARY_PROMPT}\n{wishes}".strip())
     reply = with_retry(agent, {"messages": question})
     if reply["stop_reason"] == "refusal" or not text_of(reply).strip():
         raise AgentError("The summary came back empty.")
@@ -2051,6 +2804,8 @@ def plain(block: Json) -> str:
 def save_output(agent: Agent, text: str) -> Path:
     """Put a text in a new file that the model can read."""
     path = state_folder(agent.session.root, ".agent/outputs") / f"{secrets.token_hex(5)}.txt"
+    if path.resolve() != path and not agent.session.gate.trusted:
+        raise OSError(f"{path.parent} is a link, in a folder that is not trusted.")
     write_atomic(path, text)
     return path
 
@@ -2071,7 +2826,18 @@ class Record(BaseModel):
     messages: list[Json] = []
     todos: list[Todo] = []
     requests: list[str] = []
-    claims: list[str] | None = None  # all that the agent holds, on a line where that changes
+    results: list[Json] = []  # of calls in the last message, while others of them still run
+    claims: list[str] | None = None  # the tasks that the agent holds
+    running: list[str] = []  # what it has started, and would end with the process
+    mode: str = ""  # the permission mode that the model was last told of
+
+    def update(self, line: Record) -> None:
+        """Add what a later line adds, and replace what else it states."""
+        self.messages += line.messages
+        self.requests += line.requests
+        self.results = [] if line.messages else self.results + line.results
+        for name in line.model_fields_set - {"type", "messages", "requests", "results"}:
+            setattr(self, name, getattr(line, name))
 
 
 class Transcript:
@@ -2094,10 +2860,7 @@ class Transcript:
                     state = found
                     damaged = False
                 else:
-                    state.messages += found.messages
-                    state.requests += found.requests
-                    state.todos = found.todos if found.type == "todos" else state.todos
-                    state.claims = state.claims if found.claims is None else found.claims
+                    state.update(found)
         return state, damaged
 
     def parse(self, line: bytes) -> Record | None:
@@ -2132,8 +2895,16 @@ def snapshot(agent: Agent) -> Json:
         "messages": agent.messages,
         "todos": agent.todos,
         "requests": agent.context.requests,
-        "claims": sorted(agent.claims),
+        **_standing(agent),
     }
+
+
+def _standing(agent: Agent) -> Json:
+    """What is true at this moment, and would have to be restored or explained after a crash."""
+    facts: Json = {"claims": sorted(agent.claims)}
+    facts["running"] = [*list(agent.session.team), *agent.jobs]
+    facts["mode"] = agent.context.mode
+    return facts
 
 
 def append_line(path: Path, value: Json) -> None:
@@ -2149,6 +2920,26 @@ def append_line(path: Path, value: Json) -> None:
 
 def resume(lead: Agent, wanted: str | None) -> None:
     """Go on with a saved conversation: the one with this id, or else the latest."""
+    transcript = _open_transcript(lead, wanted)
+    saved, damaged = transcript.replay()
+    lead.messages = mend(saved.messages)
+    lead.todos = saved.todos
+    lead.context = Context(saved.requests, mode=saved.mode)
+    lead.claims = _unrecorded_claims(lead) if saved.claims is None else set(saved.claims)
+    damaged = damaged or lead.messages != saved.messages
+    if damaged:
+        show(f"Warning: skipped a damaged line in {transcript.path}.")
+    if damaged or (saved.system, saved.tools) != (lead.system, lead.tools):
+        rewrite_history(lead, lead.messages)
+    finished = {result.get("tool_use_id"): result for result in saved.results}
+    lead.add("user", [finished.get(r["tool_use_id"], r) for r in unanswered(lead.messages)])
+    if saved.running:
+        gone = ", ".join(saved.running)
+        lead.add("user", f"<reminder>These ended with the last process: {gone}.</reminder>")
+
+
+def _open_transcript(lead: Agent, wanted: str | None) -> Transcript:
+    """Make a saved transcript the lead's, unless another process has it."""
     known = saved_conversations(lead.session.root)
     if not known or (wanted is not None and wanted not in known):
         raise AgentError(f"No such conversation here. Saved: {', '.join(known[:10]) or 'none'}.")
@@ -2158,17 +2949,7 @@ def resume(lead: Agent, wanted: str | None) -> None:
         lead.transcript.lock.acquire()
     except Timeout as error:
         raise AgentError(f"Conversation {lead.session.id} is open in another process.") from error
-    saved, damaged = lead.transcript.replay()
-    lead.messages = mend(saved.messages)
-    lead.todos = saved.todos
-    lead.context = Context(saved.requests)
-    lead.claims = _unrecorded_claims(lead) if saved.claims is None else set(saved.claims)
-    damaged = damaged or lead.messages != saved.messages
-    if damaged:
-        show(f"Warning: skipped a damaged line in {lead.transcript.path}.")
-    if damaged or (saved.system, saved.tools) != (lead.system, lead.tools):
-        rewrite_history(lead, lead.messages)
-    lead.add("user", unanswered(lead.messages))
+    return lead.transcript
 
 
 def saved_conversations(root: Path) -> list[str]:
@@ -2208,8 +2989,8 @@ CONTEXT_NAMES = ("STATUS", "CONVENTIONS", "STATE", "GOALS", "DECISIONS")
 CONTEXT_FILES = [*(f"docs/context/{name}.md" for name in CONTEXT_NAMES), "BACKLOG.md"]
 
 
-@tool(harmless=True)
-def remember(agent: Agent, note: Annotated[str, Field(pattern=r"\S", max_length=1000)]) -> str:
+@tool(harmless=True)  # in plan mode too: a note changes nothing in the project
+def remember(agent: Agent, note: Annotated[Words, Field(max_length=1000)]) -> str:
     """Save one lasting fact about this project or its user, for later conversations."""
     path = agent.session.root / MEMORY_FILE
     with folder_lock(agent.session, ".agent"):
@@ -2251,7 +3032,7 @@ def context_parts(agent: Agent) -> dict[str, str]:
     parts["docs/solutions, docs/learnings"] = index and f"Search these before you plan:{index}"
     load(["blueprint.local.md", MEMORY_FILE])
     parts[".claude/agents"] = helper_directory(agent)
-    parts[", ".join(SKILL_FOLDERS)] = agent.session.skills.directory()
+    parts[", ".join(SKILL_FOLDERS)] = agent.session.skills.directory(agent)
     return {name: text for name, text in parts.items() if text}
 
 
@@ -2307,10 +3088,11 @@ class Task(FileModel):
 @tool(harmless=True, alias="TaskCreate")
 def create_task(
     agent: Agent,
-    subject: Annotated[str, Field(pattern=r"\S")],
+    subject: Words,
     description: str = "",
     id: TaskId | None = None,
     blockedBy: Annotated[list[TaskId] | None, BeforeValidator(unquote)] = None,
+    owner: str | None = None,
 ) -> str:
     """Add a task to the shared board. Choose its id if later tasks will be blocked by it."""
     with folder_lock(agent.session, ".tasks"):
@@ -2319,6 +3101,7 @@ def create_task(
         if task_path(agent, id).exists():
             raise ToolError(f"{id} exists already. Choose another id.")
         item = Task(id=id, subject=subject, description=description, blockedBy=blockedBy or [])
+        item.owner = owner or None  # then only that agent can claim it
         check_blockers(agent, item)
         save_task(agent, item)
     return f"Created {id}."
@@ -2347,11 +3130,12 @@ def claim_task(agent: Agent, task_id: TaskId) -> str:
         if not can_start(item, blockers):
             raise ToolError(f"{task_id} is blocked by {', '.join(waits_for(item, blockers))}.")
         check_can_enter(agent, item)
+        _lock_claim(agent, task_id)
         item.status = "in_progress"
         item.owner = agent.name
         save_task(agent, item)
     agent.claims.add(task_id)
-    record(agent, "message", claims=sorted(agent.claims))
+    record(agent, "message", **_standing(agent))
     return f"Claimed {task_id}: {item.subject}\n{item.description}".strip() + enter(agent, item)
 
 
@@ -2363,12 +3147,13 @@ def complete_task(agent: Agent, task_id: TaskId) -> str:
         tasks, _ = load_tasks(agent)
         if not _holds(agent, item) or waits_for(item, tasks):
             raise ToolError(f"{task_id} is not yours to complete ({item.status}). See list_tasks.")
+        _lock_claim(agent, task_id)
         item.status = "completed"
         save_task(agent, item)
+        moved = _let_go(agent, task_id)
     tasks[task_id] = item
     freed = [t.id for t in tasks.values() if task_id in t.blockedBy and can_start(t, tasks)]
-    news = f"Completed {task_id}. Unblocked: {', '.join(freed) or 'nothing'}."
-    return news + _let_go(agent, task_id)
+    return f"Completed {task_id}. Unblocked: {', '.join(freed) or 'nothing'}.{moved}"
 
 
 @tool(harmless=True, not_for_children=True)
@@ -2380,12 +3165,36 @@ def release_task(agent: Agent, task_id: TaskId) -> str:
             return f"{task_id} was no longer yours.{_let_go(agent, task_id)}"
         if item.status == "completed" or not (item.owner or item.status == "in_progress"):
             raise ToolError(f"{task_id} is {item.status}, so there is no claim to release.")
-        if any(task_id in mate.claims for mate in teammates(agent) if mate is not agent):
-            raise ToolError(f"{item.owner} is still at work on {task_id}. Write to them instead.")
+        _lock_claim(agent, task_id)
         item.status = "pending"
         item.owner = None
         save_task(agent, item)
-    return f"Released {task_id}.{_let_go(agent, task_id)}"
+        return f"Released {task_id}.{_let_go(agent, task_id)}"
+
+
+def _lock_claim(agent: Agent, task_id: str) -> None:
+    """Hold a task's lock, unless a live agent does. Unlike a name, it dies with its process."""
+    if task_id in agent.claim_locks:
+        return
+    path = state_folder(agent.session.root, ".agent/claims") / f"{task_id}.lock"
+    lock = FileLock(path, timeout=0, thread_local=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise ToolError(
+            f"Another agent is still at work on {task_id}. Leave it to them."
+        ) from error
+    agent.claim_locks[task_id] = lock
+    agent.session.cleanup.callback(lock.release)
+
+
+def _let_go(agent: Agent, task_id: str) -> str:
+    """Give up a claim, and return anything that the model should know about that."""
+    agent.claims.discard(task_id)
+    if task_id in agent.claim_locks:
+        agent.claim_locks.pop(task_id).release()
+    record(agent, "message", **_standing(agent))
+    return leave(agent, task_id)
 
 
 def _holds(agent: Agent, item: Task) -> bool:
@@ -2451,6 +3260,11 @@ def save_task(agent: Agent, item: Task) -> None:
 
 # ── Worktrees ─────────────────────────────────────────────────────────────────────────────────────
 
+_CACHES = [  # ignored files that a tool can make again
+    *("__pycache__/**", "*.pyc", ".*_cache/**", ".cache/**", ".hypothesis/**", ".coverage"),
+    *(".venv/**", "venv/**", ".tox/**", "*.egg-info/**", "node_modules/**", ".DS_Store"),
+]
+
 
 @tool(harmless=True, not_in_plan_mode=True, not_for_children=True)
 def create_worktree(agent: Agent, name: str, task_id: TaskId | None = None) -> str:
@@ -2483,11 +3297,12 @@ def remove_worktree(agent: Agent, name: str, discard_changes: bool = False) -> s
         bound = [item for item in load_tasks(agent)[0].values() if item.worktree == name]
         if any(item.status == "in_progress" and item.id != agent.worktree_task for item in bound):
             raise ToolError(f"Someone is working in {name}. Wait, or release their task.")
+        _check_no_job_in(worktree_path(agent, name))
         reason = "" if discard_changes else unsaved_work(agent, name, facts)
         if reason:
-            raise ToolError(f"{name} {reason}. Merge its work, or pass discard_changes.")
-        force = ["--force", "--force"] if discard_changes else []  # twice, for a kept one
-        git(root, "worktree", "remove", *force, facts["worktree"])
+            raise ToolError(f"{name} {reason}. Save its work, or pass discard_changes.")
+        # Once for a submodule, which git refuses however clean, and again for a kept worktree.
+        git(root, "worktree", "remove", "--force", "--force", facts["worktree"])
         for item in bound:
             save_task(agent, item.model_copy(update={"worktree": None}))
     moved = "".join(leave(agent, item.id) for item in bound)
@@ -2531,21 +3346,29 @@ def leave(agent: Agent, task_id: str) -> str:
     return f"\nYour workspace is {agent.workspace} again."
 
 
-def _let_go(agent: Agent, task_id: str) -> str:
-    """Forget a claim, and leave its worktree."""
-    agent.claims.discard(task_id)
-    record(agent, "message", claims=sorted(agent.claims))
-    return leave(agent, task_id)
+def check_workspace(agent: Agent, call: ToolCall) -> None:
+    """An agent whose worktree is gone may only tidy up: git would act on the main checkout."""
+    in_worktree = agent.workspace.is_relative_to(agent.session.root / ".worktrees")
+    if (
+        in_worktree
+        and not (agent.workspace / ".git").is_file()
+        and call.name not in HARMLESS - READERS
+    ):
+        raise ToolError(f"Your worktree {agent.workspace} is gone. Stop, and use release_task.")
 
 
 def resume_claims(lead: Agent) -> None:
     """Keep the resumed claims that still stand, and go back into the worktree of one."""
     held = [t for t in load_tasks(lead)[0].values() if t.id in lead.claims and _holds(lead, t)]
-    lead.claims = {item.id for item in held}
+    for task_id in list(lead.claim_locks):  # of a conversation that the lead has left
+        lead.claim_locks.pop(task_id).release()
+    lead.claims = set()
     for item in held:
         with suppress(ToolError):
-            check_can_enter(lead, item)
-            enter(lead, item)
+            _lock_claim(lead, item.id)
+            lead.claims.add(item.id)
+            if not lead.worktree_task:
+                enter(lead, item)
 
 
 def worktree_path(agent: Agent, name: str) -> Path:
@@ -2576,14 +3399,28 @@ def worktree_facts(agent: Agent, name: str) -> Json:
 
 
 def unsaved_work(agent: Agent, name: str, facts: Json) -> str:
-    """What removing a worktree would lose. git's own check overlooks unmerged commits."""
-    path = worktree_path(agent, name)
-    if path.exists() and git(path, "status", "--porcelain", "--untracked-files=normal"):
-        return "has uncommitted changes"
+    """What removing a worktree would lose. git's own check overlooks most of this."""
     tips = [facts["HEAD"], f"wt/{name}"]
+    path = worktree_path(agent, name)
+    unsaved = _unsaved_files(path) if path.exists() else ""
+    if unsaved:
+        return unsaved
     if git(agent.session.root, "rev-list", "--ignore-missing", *tips, "^HEAD", "--"):
         return "has unmerged commits"
     return "is kept for review" if "locked" in facts else ""
+
+
+def _unsaved_files(folder: Path) -> str:
+    """What is only in this checkout, or in one of its submodules."""
+    if git(folder, "status", "--porcelain", "--untracked-files=normal", "--ignore-submodules=none"):
+        return "has uncommitted changes"
+    in_submodules = ["submodule", "--quiet", "foreach", "--recursive"]
+    if git(folder, *in_submodules, "git rev-list HEAD --branches --not --remotes --tags"):
+        return "has commits in a submodule that were never pushed"
+    listing = ["ls-files", "--others", "--ignored", "--exclude-standard", "--"]
+    listing += [f":(exclude,glob)**/{pattern}" for pattern in _CACHES]
+    ignored = git(folder, *listing) or git(folder, *in_submodules, "git", *listing)
+    return ignored and f"holds files that git ignores: {one_line(ignored, 300)}"
 
 
 # ── Teammates ─────────────────────────────────────────────────────────────────────────────────────
@@ -2600,6 +3437,8 @@ class Teammate(Agent):
     shutdown: ProtocolState | None = None
     working: bool = True
     tried: set[str] = field(default_factory=set)  # a task that it gave back is not taken again
+    lead: Agent | None = None
+    owes_report: bool = True  # from being given work until it writes to the lead
     thread: threading.Thread = field(init=False)
 
 
@@ -2630,6 +3469,7 @@ def _new_teammate(lead: Agent, name: str) -> Teammate:
     tools += [each for each in TOOLS if each["name"] == "submit_plan"]
     role = f"You are {name}, on a team. When you end a turn, your words go to the lead."
     mate = Teammate(name, session, session.root, tools, profile=Profile(role, f"    [{name}] "))
+    mate.lead = lead
     log = f"teammates/{session.id}-{name}-{secrets.token_hex(2)}.jsonl"
     mate.transcript = Transcript(session, log)  # never resumed, but it keeps what it was told
     mate.system = system_prompt(mate)
@@ -2646,22 +3486,30 @@ def run_teammate(mate: Teammate) -> None:
     """A teammate's life: work, report to the lead, wait for more."""
     try:
         while True:
+            mate.owes_report = True
             answer = agent_loop(mate)
-            if not (mate.request and mate.request.type == "review"):  # its plan was its report
-                held = "".join(f"\n[I still hold {task_id}.]" for task_id in sorted(mate.claims))
-                post(mate, "lead", (answer or "(I have nothing to report.)") + held)
+            held = "".join(f"\n[I still hold {task_id}.]" for task_id in sorted(mate.claims))
+            awaits_review = mate.request and mate.request.type == "review"  # the plan is its report
+            _report(mate, "" if awaits_review else (answer or "(I have nothing to report.)") + held)
             wait_for_work(mate)
     except Exception as error:  # whatever ends it, the lead must hear
         freed = ", ".join(release_claims(mate)) or "none"
         cause = f"I shut down ({mate.shutdown.id})." if mate.shutdown else f"I failed: {error}"
-        if not EXITING.is_set():
-            try:
-                post(mate, "lead", f"{cause} Tasks released: {freed}.")
-            except OSError:
-                mate.show(f"Error: {cause}")
+        try:
+            _report(mate, "" if EXITING.is_set() else f"{cause} Tasks released: {freed}.")
+        except OSError:
+            mate.show(f"Error: {cause}")
     finally:
         stop_jobs(mate)
         del mate.session.team[mate.name]
+
+
+def _report(mate: Teammate, text: str) -> None:
+    """Write to the lead, if there is anything to say, and in the same step cease to owe that."""
+    with PROTOCOL_LOCK:
+        mate.owes_report = False
+        if text:
+            post(mate, "lead", text)
 
 
 def wait_for_work(mate: Teammate) -> None:
@@ -2670,7 +3518,8 @@ def wait_for_work(mate: Teammate) -> None:
     seen = None
     while not has_news(mate):
         check_shutdown(mate)
-        stamp = (board.exists() and board.stat().st_mtime_ns, int(time.monotonic()))
+        changed = board.exists() and board.stat().st_mtime_ns
+        stamp = (changed, _board_in_the_making(mate), int(time.monotonic()))
         if stamp != seen and claim_next(mate):
             return
         seen = stamp
@@ -2683,20 +3532,24 @@ def claim_next(mate: Teammate) -> bool:
     """Take the first task that this teammate can get, and say whether there was one."""
     for task_id in startable(mate):
         mate.working = True  # before the task goes, or the lead could see neither and exit
+        mate.owes_report = True
         with suppress(ToolError):  # someone else was quicker
             _assign(mate, f"{claim_task(mate, task_id)}\nDo it, then use complete_task.")
             mate.tried.add(task_id)
             return True
+        mate.owes_report = False
     return False
 
 
 def startable(mate: Teammate) -> list[str]:
     """The tasks that this teammate could claim now."""
     with PROTOCOL_LOCK:  # mail comes first, and that includes the message that opened the gate
-        busy = mate.request or has_news(mate) or mate.claims or mate.jobs
+        busy = mate.request or has_news(mate) or mate.claims or _awaits_a_job(mate)
     if busy or decide(mate, "claim_task", {}) != "allow":
         return []
     tasks, _ = load_tasks(mate)
+    if _board_in_the_making(mate):
+        return []
     found = []
     for item in tasks.values():
         if can_start(item, tasks) and (item.owner or mate.name) == mate.name:
@@ -2704,6 +3557,16 @@ def startable(mate: Teammate) -> list[str]:
                 check_can_enter(mate, item)
                 found.append(item.id)
     return [task_id for task_id in found if task_id not in mate.tried]
+
+
+def _board_in_the_making(mate: Teammate) -> bool:
+    """Whether someone's latest reply made a task or a worktree: the next may bind the two."""
+    for agent in filter(None, [mate.lead, *teammates(mate)]):
+        replies = (entry for entry in reversed(agent.messages) if entry["role"] == "assistant")
+        calls = blocks_of(next(replies, {"content": []}), "tool_use")
+        if any(call["name"] in ("create_task", "create_worktree") for call in calls):
+            return True
+    return False
 
 
 def release_claims(mate: Teammate) -> list[str]:
@@ -2759,10 +3622,22 @@ def has_news(agent: Agent) -> bool:
 def others_working(agent: Agent) -> bool:
     """Whether news may still come for this agent."""
     team = teammates(agent) if agent.is_lead else []
-    if agent.jobs or any(mate.jobs or mate.working or mate.shutdown for mate in team):
+    if any(map(_awaits_a_job, [agent, *team])) or any(m.working or m.shutdown for m in team):
         return True
     # The flag is read again after the work, as a teammate sets its flag and then takes the work.
     return any(has_news(mate) or startable(mate) or mate.working for mate in team)
+
+
+def _more_to_come(agent: Agent) -> bool:
+    """Whether news is certain to wake this agent, so that its answer is not yet the last."""
+    team = teammates(agent) if agent.is_lead else []
+    reporting = [m for m in team if not (m.request and m.request.type == "review")]
+    if any(map(_awaits_a_job, [agent, *reporting])):
+        return True
+    if any(has_news(mate) or startable(mate) for mate in reporting):
+        return True
+    with PROTOCOL_LOCK:
+        return any(mate.owes_report for mate in reporting) or has_news(agent)
 
 
 def relay_question(mate: Teammate, question: str) -> str:
@@ -2808,6 +3683,8 @@ class MessageBus:
 
     def open(self, line: str) -> str:
         """A message as the model reads it, or nothing if it is another team's."""
+        if not self.session.gate.trusted and self.session.id not in line:
+            return ""  # it came with the folder
         try:
             mail = json.loads(line)
             text = f'<mail from="{mail["from"]}">\n{mail["content"]}\n</mail>'
@@ -2835,7 +3712,7 @@ class MessageBus:
 
 
 @tool(harmless=True, not_for_children=True, without_a_plan=True)
-def send_message(agent: Agent, to: str, content: Annotated[str, Field(pattern=r"\S")]) -> str:
+def send_message(agent: Agent, to: str, content: Words) -> str:
     """Send mail to `lead` or a teammate. Answers wake you, so end your turn rather than wait."""
     post(agent, to if to == "lead" else find_teammate(agent, to).name, content)
     return f"Sent to {to}."
@@ -2943,6 +3820,7 @@ def check_shutdown(agent: Agent) -> None:
 
 BACKGROUND_TIMEOUT = 1800
 MAX_JOBS = 16  # for each agent
+_RUNNING_JOBS: set[Job] = set()  # of every agent
 
 
 class Job:
@@ -2954,8 +3832,12 @@ class Job:
         self.wanted = True
         self.log: Path | None = None
         self.copied = False
+        self.is_service = False
+        self.folder = agent.workspace
         start = agent.session.workers.submit
         self.outcome = start(run_bash, command, agent.workspace, timeout, self.follow)
+        _RUNNING_JOBS.add(self)
+        self.outcome.add_done_callback(lambda _: _RUNNING_JOBS.discard(self))
 
     def follow(self, output: IO[bytes]) -> bool:
         """Copy new output to where the model can read it, and say whether to go on."""
@@ -2969,36 +3851,61 @@ class Job:
         self.wanted = False
         futures.wait([self.outcome])
 
+    def cut_short(self) -> str:
+        """Stop the job, and return its output so far."""
+        self.stop()
+        error = self.outcome.exception()
+        return str(error).rpartition("\n[Stopped")[0] if error else self.outcome.result()
 
-def run_job(agent: Agent, command: str, timeout: float | None, asked: bool) -> str:
+
+def run_job(
+    agent: Agent, command: str, timeout: float | None, asked: bool, service: bool = False
+) -> str:
     """Start a command, and return its output or, if it detaches, its id."""
-    if asked and len(agent.jobs) >= MAX_JOBS:
+    if (asked or service) and len(agent.jobs) >= MAX_JOBS:
         raise ToolError(f"You have {MAX_JOBS} jobs already. Wait for one, or stop one.")
-    usual = max(agent.session.bash_timeout, BACKGROUND_TIMEOUT if asked else 0)
-    with ExitStack() as cleanup:
+    longest = math.inf if service else max(agent.session.bash_timeout, BACKGROUND_TIMEOUT)
+    job = None
+    try:
         with signals_held():
-            job = Job(agent, command, timeout or usual)
-            cleanup.callback(job.stop)  # for Ctrl-C
-        if not should_run_background(agent, job, asked):
+            job = Job(agent, command, timeout or longest)
+        job.is_service = service
+        if not should_run_background(agent, job, asked or service, timeout):
             return job.outcome.result()
-        job.log = save_output(agent, "")
-        agent.jobs[job.id] = job
-        cleanup.pop_all()  # detached, so it runs on
-    while not (job.copied or job.outcome.done()):  # the model may read the log at once
-        time.sleep(0.005)
-    return (
-        f"Running in the background as {job.id}. Its output so far is in {job.log}\n"
-        "Its end will wake you, so do other work or end your turn. Stop it if it would never end."
-    )
+        return _detach(agent, job)
+    except BaseException as stop:  # such as Ctrl-C
+        if job:
+            stop.add_note(job.cut_short())
+        raise
 
 
-def should_run_background(agent: Agent, job: Job, asked: bool) -> bool:
+def should_run_background(
+    agent: Agent, job: Job, asked: bool, timeout: float | None = None
+) -> bool:
     """Wait to see if a job should detach. A clock decides: no list of words knows what is slow."""
     if asked:
         return True
-    last = job.call["id"] == blocks_of(agent.messages[-1], "tool_use")[-1]["id"]
+    calls = [call["id"] for entry in agent.messages[-1:] for call in blocks_of(entry, "tool_use")]
+    last = calls[-1:] == [job.call.get("id")]
     may_detach = last and len(agent.jobs) < MAX_JOBS  # a later call may need this one's work
-    return not futures.wait([job.outcome], agent.session.patience if may_detach else None).done
+    limit = timeout or agent.session.bash_timeout
+    if may_detach and agent.session.patience < limit:
+        return not futures.wait([job.outcome], agent.session.patience).done
+    if not futures.wait([job.outcome], min(limit, threading.TIMEOUT_MAX)).done:
+        raise ToolError(f"{job.cut_short()}\n[Stopped: the command timed out after {limit:g} s.]")
+    return False
+
+
+def _detach(agent: Agent, job: Job) -> str:
+    """Let a job run on, and tell the model where to follow it."""
+    job.log = save_output(agent, "")
+    agent.jobs[job.id] = job
+    while not (job.copied or job.outcome.done()):  # the model may read the log at once
+        time.sleep(0.005)
+    started = f"Running in the background as {job.id}. Its output so far is in {job.log}"
+    if job.is_service:
+        return started
+    return f"{started}\nIts end will wake you, so do other work or end your turn."
 
 
 @tool(harmless=True, without_a_plan=True)
@@ -3008,6 +3915,17 @@ def stop_background(agent: Agent, job_id: str) -> str:
         raise ToolError(f"You have no job {job_id!r}. Running: {', '.join(agent.jobs) or 'none'}.")
     agent.jobs[job_id].stop()
     return f"Stopped {job_id}."
+
+
+def _with_limits(session: Session, offered: Json) -> Json:
+    """A tool as it is offered, with the limits that are in force if it is bash."""
+    if offered["name"] != "bash":
+        return offered
+    limits = (
+        f" With no timeout it may take {session.bash_timeout:g} s. As a reply's last call, it moves"
+        f" to the background after {session.patience:g} s, and then has {BACKGROUND_TIMEOUT} s."
+    )
+    return offered | {"description": offered["description"] + limits}
 
 
 def job_results(agent: Agent) -> str:
@@ -3035,6 +3953,19 @@ def notification(agent: Agent, job: Job) -> str:
     with _running(ToolCall(job.call)):
         body = clip(text, 10_000) + post_tool_hooks(agent, job.call, text, bool(error))
     return f"<task_notification>\n{heading}\nOutput: {job.log}\n{body}\n</task_notification>"
+
+
+def _awaits_a_job(agent: Agent) -> bool:
+    """Whether the agent has a job that is meant to end."""
+    return any(not job.is_service for job in list(agent.jobs.values()))
+
+
+def _check_no_job_in(worktree: Path) -> None:
+    """Refuse to remove a worktree that a job runs in, or names."""
+    for job in _RUNNING_JOBS.copy():
+        named = re.search(rf"\.worktrees/{re.escape(worktree.name)}(?![\w.-])", str(job.call))
+        if (job.folder == worktree or named) and not job.outcome.done():
+            raise ToolError(f"The job {job.id} is running there. Stop it, or wait for it.")
 
 
 def stop_jobs(agent: Agent) -> None:
@@ -3075,6 +4006,7 @@ class Scheduler:
         self.clock = local_now
         self.due: set[str] = set()
         self.queue: deque[str] = deque()
+        self.only: set[str] | None = None  # if given, the ids of those that this process may run
         self.tick()
         thread = threading.Thread(target=self.run, daemon=True)
         thread.start()
@@ -3102,11 +4034,13 @@ class Scheduler:
 
     def claim(self, lead: Agent) -> bool:
         """Whether a prompt awaits the model. The lock lets only one of two agents have a slot."""
+        if self.only is not None:
+            self.due &= self.only
         if self.due and not self.queue:
             self.due = set()
             try:
                 with self.editing() as jobs:  # into the history first, so that a crash loses none
-                    for prompt in advance(jobs, self.clock()):
+                    for prompt in advance(jobs, self.clock(), self.only):
                         lead.add("user", f"[Scheduled] {prompt}")
                         self.queue.append(f"[Scheduled] {prompt}")
             except (AgentError, OSError) as error:
@@ -3115,9 +4049,7 @@ class Scheduler:
 
 
 @tool(lead_only=True, alias="CronCreate")  # not harmless: it spends money later
-def schedule_cron(
-    agent: Agent, cron: str, prompt: Annotated[str, Field(pattern=r"\S")], recurring: bool = True
-) -> str:
+def schedule_cron(agent: Agent, cron: str, prompt: Words, recurring: bool = True) -> str:
     """Have a prompt sent to you later. Local time; five cron fields, or six with seconds first."""
     scheduler = agent.session.scheduler
     first = next_slot(cron, scheduler.clock())
@@ -3126,6 +4058,10 @@ def schedule_cron(
         if len(jobs) >= MAX_SCHEDULES:
             raise ToolError(f"There are {MAX_SCHEDULES} schedules already. Cancel one first.")
         job = CronJob(id=job_id, cron=cron, prompt=prompt, recurring=recurring, next_run=first)
+        if scheduler.only is not None:
+            scheduler.only.add(job_id)
+        with suppress(OSError):  # the call has passed the gate, so the user need not be asked again
+            trust(agent.session, [_power_of(job)])
         jobs.append(job)
     return f"Scheduled {job_id}. First run: {first}. It runs only while an agent is up here."
 
@@ -3164,10 +4100,10 @@ def should_wake(lead: Agent) -> bool:
     return lead.session.scheduler.claim(lead) or has_news(lead)
 
 
-def advance(jobs: list[CronJob], now: datetime) -> list[str]:
+def advance(jobs: list[CronJob], now: datetime, only: Container[str] | None = None) -> list[str]:
     """Move the due schedules on, and return their prompts. Missed slots become one run."""
     prompts = []
-    for job in [job for job in jobs if job.next_run <= now]:
+    for job in [job for job in jobs if job.next_run <= now and (only is None or job.id in only)]:
         try:
             job.next_run = next_slot(job.cron, now)
         except ToolError as error:  # it was edited by hand, and the others must still run
@@ -3197,7 +4133,8 @@ def local_now() -> datetime:
 
 # ── MCP ───────────────────────────────────────────────────────────────────────────────────────────
 
-CONNECT_SECONDS = 15
+CONNECT_SECONDS = 30
+_SCHEMA_DATA = ("default", "const", "enum", "examples")  # what these hold is not a schema
 MCP_NAMES: dict[str, set[str]] = {}  # for each tool, all that a permission rule may call it
 
 
@@ -3269,7 +4206,8 @@ class Connection:
         if config.type.lower() != "stdio" or not config.command:
             raise ValueError('it needs a "command", or "type": "http" and a "url"')
         command, *args = map(expand, [config.command, *config.args])
-        env = {name: expand(text) for name, text in config.env.items()}
+        env = _environment() | {"CLAUDE_PROJECT_DIR": str(self.session.root)}
+        env |= {name: expand(text) for name, text in config.env.items()}
         program = StdioServerParameters(command=command, args=args, env=env, cwd=self.session.root)
         return stdio_client(program, errlog=self.log)
 
@@ -3280,7 +4218,7 @@ class Connection:
         async with AsyncExitStack() as stack:
             self.client = await stack.enter_async_context(Client(await self.transport(stack)))
             pages = [await self.client.list_tools()]
-            while pages[-1].next_cursor:
+            while pages[-1].next_cursor not in [None, "", *(p.next_cursor for p in pages[:-1])]:
                 pages.append(await self.client.list_tools(cursor=pages[-1].next_cursor))
             self.tools.set_result([each for page in pages for each in page.tools])
             await asyncio.Event().wait()
@@ -3342,13 +4280,46 @@ def assemble_tool_pool(session: Session) -> list[Json]:
     pool = list(TOOLS)
     for server in session.servers:
         for original, found in sorted({each.name: each for each in server.tools.result()}.items()):
-            schema = without_extensions(found.input_schema) | {"type": "object"}
-            for keyword in ("anyOf", "oneOf", "allOf", "$schema"):  # refused at the top level
-                schema.pop(keyword, None)
+            try:
+                schema = _acceptable_schema(found.input_schema)
+            except ValueError as error:  # one such tool would fail every request
+                warn_once(
+                    f"MCP server {server.name}: {original} is left out: {one_line(str(error))}"
+                )
+                continue
             name = register_mcp_tool(server, original)
             about = clip(found.description or "", 2000)
             pool.append({"name": name, "description": about, "input_schema": schema})
     return pool
+
+
+def _acceptable_schema(given: Json) -> Json:
+    """A server's schema in a form that the API takes, or a ValueError."""
+    from jsonschema import Draft202012Validator
+
+    schema: Json = without_extensions(given) | {"type": "object"}
+    schema.pop("$schema", None)
+    # The API refuses choices at the top, so offer the inputs of all. The server checks the rest.
+    for branch in [each for key in ("anyOf", "oneOf", "allOf") for each in schema.pop(key, [])]:
+        if "$ref" in branch:
+            raise ValueError("its inputs are a choice between references")
+        schema["properties"] = branch.get("properties", {}) | schema.get("properties", {})
+    for problem in Draft202012Validator(Draft202012Validator.META_SCHEMA).iter_errors(schema):
+        raise ValueError(f"its schema is not valid: {problem.message}")
+    for name in _property_names(schema):
+        if not re.fullmatch(r"[A-Za-z0-9_.-]{1,64}", name):
+            raise ValueError(f"the API refuses an input named {name!r}")
+    return schema
+
+
+def _property_names(schema: Any) -> Iterator[str]:
+    """The name of every property in a schema, at any depth."""
+    if isinstance(schema, dict):
+        properties = schema.get("properties")
+        yield from properties if isinstance(properties, dict) else []
+        schema = [value for key, value in schema.items() if key not in _SCHEMA_DATA]
+    for inner in schema if isinstance(schema, list) else []:
+        yield from _property_names(inner)
 
 
 def register_mcp_tool(server: Connection, original: str) -> str:
@@ -3367,43 +4338,71 @@ def register_mcp_tool(server: Connection, original: str) -> str:
 
 
 def without_extensions(schema: Any, are_names: bool = False) -> Any:
-    """Drop a schema's `x-` keywords, but not a property that happens to be called x-something."""
+    """A schema without its `x-` keywords, and with today's name for a tuple's `items`."""
     if isinstance(schema, list):
         return [without_extensions(each) for each in schema]
     if not isinstance(schema, dict):
         return schema
+    if isinstance(schema.get("items"), list) and not are_names:
+        schema = {"prefixItems" if key == "items" else key: schema[key] for key in schema}
     kept = (key for key in schema if are_names or not key.startswith("x-"))
-    return {k: without_extensions(schema[k], k == "properties" and not are_names) for k in kept}
+    inner = {k: without_extensions(schema[k], k == "properties" and not are_names) for k in kept}
+    return inner if are_names else inner | {k: schema[k] for k in schema if k in _SCHEMA_DATA}
 
 
 # ── Images ────────────────────────────────────────────────────────────────────────────────────────
 
 MAX_IMAGE_BYTES = 3_750_000  # 5 MB in base64
-IMAGE_STARTS = {
-    "png": rb"\x89PNG",
-    "jpeg": rb"\xff\xd8\xff",
-    "gif": rb"GIF8",
-    "webp": rb"RIFF.{4}WEBP",
-}
+MAX_IMAGE_PIXELS = 2000  # on a side: the limit for a request with many images
+_IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".gif", ".webp")
 
 
 def read_image(agent: Agent, path: Path) -> str:
     """Attach a file to the running call if it is an image. Return nothing if it is not."""
-    if path.suffix.lower() not in (".png", ".jpg", ".jpeg", ".gif", ".webp") or not path.is_file():
+    if path.suffix.lower() not in _IMAGE_SUFFIXES or not path.is_file():
         return ""
-    if path.stat().st_size > MAX_IMAGE_BYTES:
-        raise ToolError(f"{path} is larger than {MAX_IMAGE_BYTES:,} bytes. Shrink it first.")
+    if path.stat().st_size > MAX_FILE_BYTES:
+        raise ToolError(f"{path} is larger than {MAX_FILE_BYTES:,} bytes. Shrink it first.")
     return attach_image(agent, path.read_bytes())
 
 
 def attach_image(agent: Agent, data: bytes) -> str:
     """Attach an image to the running call. Its bytes decide its type, as labels can be wrong."""
-    for kind, start in IMAGE_STARTS.items():
-        if re.match(start, data, re.DOTALL) and len(data) <= MAX_IMAGE_BYTES:
-            source = {"media_type": f"image/{kind}", "data": base64.b64encode(data).decode()}
-            running_call().images.append({"type": "image", "source": {"type": "base64", **source}})
-            return "[An image.]"
-    return ""
+    from PIL import Image
+
+    try:
+        with Image.open(io.BytesIO(data), formats=["PNG", "JPEG", "GIF", "WEBP"]) as image:
+            image.load()
+            kind = "jpeg" if image.format == "MPO" else str(image.format).lower()
+            if max(image.size) > MAX_IMAGE_PIXELS or len(data) > MAX_IMAGE_BYTES:
+                kind, data = _scaled_to_fit(image)
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
+        return ""
+    source = {"media_type": f"image/{kind}", "data": base64.b64encode(data).decode()}
+    running_call().images.append({"type": "image", "source": {"type": "base64", **source}})
+    return "[An image.]"
+
+
+def _scaled_to_fit(image: Any) -> tuple[str, bytes]:
+    """A smaller copy, and its type: PNG keeps text sharp, and JPEG is for what is still too big."""
+    image = image.convert("RGBA")
+    image.thumbnail((MAX_IMAGE_PIXELS, MAX_IMAGE_PIXELS))
+    saved = io.BytesIO()
+    image.save(saved, "png")
+    if saved.tell() <= MAX_IMAGE_BYTES:
+        return "png", saved.getvalue()
+    saved = io.BytesIO()
+    image.convert("RGB").save(saved, "jpeg")
+    return "jpeg", saved.getvalue()
+
+
+def _drop_images(agent: Agent) -> bool:
+    """Put a note in place of each image in the history, and say whether there were any."""
+    images = list(_images_in(agent.messages))
+    for block in images:
+        block.clear()
+        block.update(type="text", text="[An image was here, which the API refused.]")
+    return bool(images)
 
 
 def with_images(agent: Agent, result: Json) -> Json:
@@ -3432,6 +4431,7 @@ MODEL_NAMES = {
     "sonnet": "claude-sonnet-5-6",
     "opus": "claude-opus-5-6",
     "haiku": "claude-haiku-5-5",
+    "fable": "claude-fable-5-2",
 }
 HELPER_FIELDS = {"name", "description", "tools", "disallowedtools", "model", "maxturns", "color"}
 
@@ -3442,6 +4442,8 @@ class ClaudeHook(FileModel):
     type: str = "command"
     command: str = ""
     timeout: float = Field(default=0, ge=0)
+    args: list[str] | None = None  # with these, `command` is a program, and no shell reads it
+    condition: str = Field(default="", alias="if")
 
 
 class HookGroup(Hook, extra="allow"):
@@ -3473,20 +4475,37 @@ def settings_hooks(path: Path) -> list[tuple[str, Hook]]:
     """A settings file's hooks, each with its event. What else we cannot use is warned of."""
     settings = read_json(path, ClaudeSettings)
     ignored = {*(settings.model_extra or ()), *(settings.permissions.model_extra or ())}
-    found = []
+    found: list[tuple[str, Hook]] = []
     for event, groups in settings.hooks.items():
         for group, hook in ((each, hook) for each in groups for hook in each.hooks):
-            ignored |= {f"`{key}` in a hook" for key in hook.model_extra or ()}
+            ignored |= {
+                f"`{key}` in a hook" for key in (hook.model_extra or {}) | (group.model_extra or {})
+            }
             if event not in CLAUDE_EVENTS or hook.type != "command":
                 ignored.add(f"{event} hooks of type {hook.type}")
             elif not hook.command:
                 ignored.add(f"{event} hooks with no command")
             else:
-                timeout = hook.timeout or (30 if event == "UserPromptSubmit" else 600)
-                ours = Hook(command=hook.command, matcher=group.matcher, timeout=timeout)
-                found.append((event, ours))
+                found.append((event, _as_our_hook(path, event, group, hook)))
     unsupported(path, ignored - {"$schema"})
     return found
+
+
+def _as_our_hook(path: Path, event: str, group: HookGroup, hook: ClaudeHook) -> Hook:
+    """One hook of a settings file, in the form that the runner takes."""
+    command = hook.command
+    if hook.args is not None:
+        command = shlex.join(["exec", hook.command, *hook.args])
+        command = re.sub(r"\$\{CLAUDE_PROJECT_DIR\}", "'\"$CLAUDE_PROJECT_DIR\"'", command)
+    if hook.condition:
+        parse_rule("ask", hook.condition, path)  # so that a mistake stops the start
+    return _SettingsHook(
+        command=command,
+        matcher=group.matcher,
+        timeout=hook.timeout or (30 if event == "UserPromptSubmit" else 600),
+        condition=hook.condition,
+        understood=not hook.model_extra and not group.model_extra,
+    )
 
 
 def _warn_of_unread_files(session: Session) -> None:
@@ -3499,11 +4518,13 @@ def _warn_of_unread_files(session: Session) -> None:
 
 def helpers(session: Session) -> dict[str, tuple[Path, Json, str]]:
     """The subagents that files define, by name. The project's win over the user's."""
-    files = definitions([user_file("agents"), session.root / ".claude" / "agents"])
+    folders = [user_file("agents"), session.root / ".claude" / "agents"]
     found = {}
-    for stem, (path, fields, body) in files.items():
-        if "description" in fields:
-            found[str(fields.get("name") or stem)] = (path, fields, body)
+    for path, fields, body in _markdown_files(folders, "**/*.md"):
+        if fields.get("description"):
+            found[str(fields.get("name") or path.stem)] = (path, fields, body)
+        else:
+            warn_once(f"skipped {path}: a subagent needs a description.")
     return found
 
 
@@ -3528,7 +4549,7 @@ def specialise(child: Agent, name: str) -> Agent:
     path, fields, body = known[name]
     if "tools" in fields:
         child.tools = named_tools(child, path, fields["tools"])
-    banned = named_tools(child, path, fields.get("disallowedtools", ""))
+    banned = named_tools(child, path, fields.get("disallowedtools", ""), widely=True)
     child.tools = [each for each in child.tools if each not in banned]
     model = str(fields.get("model") or "inherit")
     if model != "inherit":
@@ -3539,15 +4560,18 @@ def specialise(child: Agent, name: str) -> Agent:
     return child
 
 
-def named_tools(child: Agent, path: Path, value: Any) -> list[Json]:
-    """Those of a subagent's tools that a list in its definition names."""
-    names = rule_list(value if isinstance(value, str) else ",".join(map(str, value)))
-    aliases = {
-        name: {name, CLAUDE_TOOLS.get(name, name), *MCP_NAMES.get(name, ())}
-        for name in TOOL_HANDLERS
-    }
-    unsupported(path, set(names).difference(*aliases.values()))
-    return [each for each in child.tools if aliases[each["name"]] & set(names)]
+def named_tools(child: Agent, path: Path, value: Any, widely: bool = False) -> list[Json]:
+    """The tools that a list names. Read widely, an entry takes all that its rule would."""
+    found = set()
+    for entry in rule_list(value if isinstance(value, str) else ",".join(map(str, value))):
+        rule = parse_rule("deny", entry, path)
+        names = set(filter(rule.governs, TOOL_HANDLERS))
+        if not widely:  # `Read` then gives no grep, and `Bash(git:*)` gives no bash
+            names = {name for name in names if CLAUDE_TOOLS.get(name) == entry} or names
+            names = names if rule.pattern == "*" else set()
+        unsupported(path, [] if names else [entry])
+        found |= names
+    return [each for each in child.tools if each["name"] in found]
 
 
 def user_commands(session: Session) -> dict[str, tuple[Path, Json, str]]:
@@ -3556,6 +4580,7 @@ def user_commands(session: Session) -> dict[str, tuple[Path, Json, str]]:
     for name, skill in session.skills.found.items():
         if str(skill.fields.get("user-invocable")).lower() != "false":
             found[name] = (skill.path, {**skill.fields, "description": skill.description}, "")
+            found.setdefault(skill.path.parent.name, found[name])
     return found
 
 
@@ -3572,9 +4597,12 @@ def fill_in(template: str, arguments: str) -> str:
 
 
 def definitions(folders: list[Path]) -> dict[str, tuple[Path, Json, str]]:
-    """Markdown files by file name, each with its front matter and body. A later folder wins."""
-    files = _markdown_files(folders, "**/*.md")
-    return {path.stem: (path, fields, body) for path, fields, body in files}
+    """Markdown files by name, which is `a:b` for a/b.md, or `b` if that is free. The last wins."""
+    found = {}
+    for folder in folders:
+        for path, fields, body in _markdown_files([folder], "**/*.md"):
+            found[":".join(path.relative_to(folder).with_suffix("").parts)] = (path, fields, body)
+    return {entry[0].stem: entry for entry in found.values()} | found
 
 
 def user_file(name: str) -> Path:
@@ -3602,7 +4630,7 @@ def ask_for_trust(session: Session) -> bool:
     show("\n  ".join([f"The files in {session.root} would:", *new]))
     show("Do you trust this folder? (y/n)")
     if sys.stdin.readline().strip().lower() not in ("y", "yes"):
-        show("Going on without its hooks, MCP servers and allow rules.")
+        show("Going on without its hooks, MCP servers, allow rules and schedules.")
         return False
     trust(session, new)
     return True
@@ -3615,14 +4643,52 @@ def folder_powers(session: Session) -> list[str]:
     powers = []
     for path in (session.root / name for name in SETTINGS_FILES):
         hooks += settings_hooks(path)
-        found = read_json(path, Settings).permissions
+        settings = read_json(path, ClaudeSettings)
+        found = settings.permissions
+        powers += ["turn off every hook, yours too"] if settings.disableAllHooks else []
         powers += [f"allow {rule}" for rule in found.allow]
         powers += [f"start in mode {found.defaultMode}"] if found.defaultMode else []
     powers += [f"run on {event} ({hook.matcher or 'all'}): {hook.command}" for event, hook in hooks]
     for name, server in read_json(session.root / ".mcp.json", McpFile).mcpServers.items():
         config = server.model_dump_json(exclude_defaults=True)
         powers.append(f"connect to MCP server {name}: {config}")
+    return powers + _powers_of_state(session)
+
+
+def _powers_of_state(session: Session) -> list[str]:
+    """What would act by itself, or reach outside, among the files that a clone can also bring."""
+    powers = [f"read {skill.resolve()} as a skill" for skill in _linked_skills(session)]
+    powers += [f"keep {link.name} in {link.resolve()}" for link in _linked_state(session)]
+    if MessageBus(session, "lead").has_mail():
+        powers.append("start the model with the mail in .agent/inbox")
+    with suppress(AgentError):  # then no schedule runs
+        powers += map(_power_of, read_json(session.root / CRON_FILE, CronFile).jobs)
     return powers
+
+
+def _power_of(job: CronJob) -> str:
+    """A schedule, as the question about trust words it."""
+    return f"send the model, at `{job.cron}`: {job.prompt}"
+
+
+def _linked_state(session: Session) -> list[Path]:
+    """Those of our own folders that are links, and so would have us write somewhere else."""
+    folders = [session.root / name for name in (".agent", ".tasks", ".worktrees")]
+    return [path for path in [*folders, *folders[0].glob("*")] if path.is_symlink()]
+
+
+def _settle_trust(session: Session, options: argparse.Namespace) -> None:
+    """Decide whether the folder is trusted. If not, we write through none of its links."""
+    session.gate.trusted = not options.untrusted and ask_for_trust(session)
+    for link in [] if session.gate.trusted else _linked_state(session):
+        if link.name != "outputs":  # which we can do without
+            raise AgentError(f"{link} is a link. Remove it, or trust the folder.")
+
+
+def _linked_skills(session: Session) -> list[Path]:
+    """The folders of the project's skills that lie outside it."""
+    files = (p for name in SKILL_FOLDERS for p in find_files(session.root / name, "*/SKILL.md"))
+    return [path.parent for path in files if not path.parent.resolve().is_relative_to(session.root)]
 
 
 def _trusted_settings(session: Session) -> list[Path]:
@@ -3730,9 +4796,12 @@ def main(argv: list[str] | None = None) -> int:
             if options.serve:
                 return serve(lead, options.task or "")
             if options.task or options.print:
+                lead.session.scheduler.only = set()  # it takes no schedule that it did not make
                 run_once(lead, options)
             else:
                 return converse(lead)
+    except BrokenPipeError:
+        raise
     except (AgentError, OSError) as error:
         show(f"Error: {error}")
         print_result(options, lead, error)
@@ -3766,7 +4835,7 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
     client = Client(cleanup)
     session = Session(Path.cwd().resolve(), cleanup, client)
     _apply_flags(session, options)
-    session.gate.trusted = ask_for_trust(session)
+    _settle_trust(session, options)
     load_permissions(session, options.permission_mode)
     _load_rule_flags(session, options)
     _warn_of_unread_files(session)
@@ -3782,6 +4851,8 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
     session.workers = cleanup.enter_context(futures.ThreadPoolExecutor(max_workers=200))
     cleanup.callback(end_team, session)
     session.scheduler = Scheduler(session)
+    if not session.gate.trusted:
+        session.scheduler.only = set()
     return session
 
 
@@ -3790,13 +4861,16 @@ def start_lead(session: Session, options: argparse.Namespace) -> Agent:
     if session.gate.trusted:
         connect_servers(session)
     tools = [each for each in assemble_tool_pool(session) if each["name"] != "submit_plan"]
-    lead = Agent("lead", session, session.root, tools)
+    tools = [_with_limits(session, each) for each in tools]
+    lead = Agent("lead", session, session.root, _offered(session, tools))
     lead.profile = Profile(role=options.append_system_prompt, max_rounds=options.max_turns)
     lead.system = system_prompt(lead)
     lead.transcript = Transcript(session)
     if options.last or options.resume is not None:
         resume(lead, options.resume)
         resume_claims(lead)
+        if not options.permission_mode:
+            _restore_mode(lead)
     show(f"Conversation {session.id}")
     if session.terminal:
         show("/help lists the commands.")
@@ -3881,6 +4955,13 @@ class Keyboard:
             self.draft = ""
             self.prompt.app.create_background_task(self.watch(wake))
 
+        terminal = self.lead.session.terminal
+        if terminal and terminal.typed:
+            line, finished, terminal.typed = terminal.typed.partition("\n")
+            if finished:
+                show(f"> {line}")
+                return line
+            self.draft = getattr(self.draft, "text", "") + line
         self.prompt.app.erase_when_done = False
         with patch_stdout(raw=True):  # other threads print above the line, not through it
             marker: Any = [("ansibrightblack", f"\n{status_line(self.lead)}\n"), ("ansicyan", "> ")]
@@ -3934,7 +5015,7 @@ def handle_line(lead: Agent, line: str) -> str:
         if line.startswith("!"):
             return shell_escape(lead, line[1:])
         answer = take_turn(lead, expand_prompt(lead, line))
-    return "" if lead.session.terminal else answer
+    return "" if lead.session.terminal else answer  # a terminal has shown it as it came
 
 
 def split_slash(line: str) -> tuple[str, str]:
@@ -3958,8 +5039,19 @@ def expand_prompt(lead: Agent, line: str) -> str:
     name, arguments = split_slash(line)
     if name:
         line = _command_text(lead, name, arguments)
-    mentions = dict.fromkeys(re.findall(r"(?<!\S)@(\S*[^\s.,;:?!)])", line))
-    return line + "".join(attach_file(lead, path) for path in mentions)
+    mentions = (_mentioned(lead, rest) for rest in re.findall(r"(?<!\S)(?=@(\S.{0,300}))", line))
+    return line + "".join(attach_file(lead, path) for path in dict.fromkeys(mentions))
+
+
+def _mentioned(lead: Agent, rest: str) -> str:
+    """The path that follows an `@`: the longest run of words that names something, or one word."""
+    words = rest.split(" ")[:8]
+    names = [" ".join(words[:length]) for length in range(len(words), 0, -1)]
+    names = [name.rstrip(".,;:?!)").strip("\"'").replace("\\ ", " ") for name in names]
+    for name in names:
+        if os.path.exists(lead.workspace / re.sub(r"#L[\dL-]+$", "", name)):
+            return name
+    return names[-1]
 
 
 def _command_text(lead: Agent, name: str, arguments: str) -> str:
@@ -3970,19 +5062,25 @@ def _command_text(lead: Agent, name: str, arguments: str) -> str:
     path, fields, body = known[name]
     unsupported(path, fields.keys() & {"allowed-tools", "model", "context", "hooks"})
     unsupported(path, ["!`command`"] if "!`" in body else [])
-    skill = lead.session.skills.found.get(name)
-    return fill_in(skill.instructions() if skill and skill.path == path else body, arguments)
+    skills = [skill for skill in lead.session.skills.found.values() if skill.path == path]
+    return fill_in(skills[0].instructions() if skills else body, arguments)
 
 
 def attach_file(lead: Agent, path: str) -> str:
-    """The text of a file that a prompt names with `@`, or nothing."""
-    if not os.path.isfile(lead.workspace / path):
+    """The text of what a prompt names with `@`: a file, some of its lines, or a folder's list."""
+    name, _, lines = path.partition("#L")
+    if not name or not (os.path.exists(lead.workspace / name) or re.search(r"/.*\.", name)):
         return ""  # an address or a decorator, perhaps
     try:
-        if decide(lead, "read_file", {"path": path}) != "allow":
+        if decide(lead, "read_file", {"path": name}) != "allow":
             raise ToolError("A rule keeps it private.")
-        require_text(readable_path(lead, path))
-        return f'\n\n<file name="{path}">\n{read_file(lead, path)}\n</file>'
+        if readable_path(lead, name).is_dir():
+            return f'\n\n<folder name="{name}">\n{glob(lead, f"{_literal(name)}/**")}\n</folder>'
+        if Path(name).suffix.lower() in _IMAGE_SUFFIXES:
+            raise ToolError("It is an image, which the model can open with read_file.")
+        numbers = [int(number) for number in re.findall(r"\d+", lines)] or [1, 2000]
+        text = read_file(lead, name, numbers[0], max(numbers[-1] - numbers[0] + 1, 1))
+        return f'\n\n<file name="{path}">\n{text}\n</file>'
     except (ToolError, OSError) as error:
         show(f"Warning: {path} is not attached. {error}")
         return ""
@@ -4004,7 +5102,7 @@ def slash_help(lead: Agent, _: str) -> str:
     """List the commands."""
     about = {name: handler.__doc__ for name, handler in COMMANDS.items()}
     for name, (_path, fields, _body) in user_commands(lead.session).items():
-        about[name] = fields.get("description")
+        about.setdefault(name, fields.get("description"))  # a built-in one of that name wins
     lines = [f"/{name:<10} {one_line(str(text or ''), 66)}" for name, text in about.items()]
     keys = "Alt-Enter adds a line. Ctrl-C stops a turn; twice at the prompt, it leaves."
     return "\n".join([*lines, "@file adds a file to a prompt. !command runs in the shell.", keys])
@@ -4059,7 +5157,10 @@ def change_conversation(lead: Agent, wanted: str) -> None:
     if old_transcript:
         old_transcript.lock.release(force=True)
     lead.hook_notes.clear()
+    lead.seen.clear()
+    session.gate.edits_allowed = False
     resume_claims(lead)
+    _restore_mode(lead)
     start_hooks(lead, "resume" if wanted else "clear")
 
 
@@ -4075,9 +5176,10 @@ def _start_afresh(lead: Agent) -> None:
 
 @command
 def slash_compact(lead: Agent, _: str) -> str:
-    """Summarise the conversation now."""
+    """Summarise the conversation now. Any words after it say what to keep."""
+    wishes = _  # the parameter keeps the name that it was released with
     before = count_tokens(lead)
-    full_compact(lead, lead.session.token_limit * 2, trigger="manual")
+    full_compact(lead, lead.session.token_limit * 2, trigger="manual", wishes=wishes)
     return f"About {before:,} tokens are now {count_tokens(lead):,}."
 
 
@@ -4115,9 +5217,21 @@ def slash_mode(lead: Agent, mode: str) -> str:
     if mode not in ("", *MODES):
         raise AgentError(f"There is no mode {mode!r}. Choose from: {', '.join(MODES)}.")
     if mode:
-        lead.session.gate.mode = mode
-        lead.add("user", f"<reminder>The permission mode is now {mode}.</reminder>")
+        set_mode(lead, mode)
+        lead.add("user", _situation(lead))
     return f"Mode: {lead.session.gate.mode}"
+
+
+def set_mode(lead: Agent, mode: str) -> None:
+    """Change the permission mode. The model is told with the next prompt, if not before."""
+    lead.session.gate.mode = lead.context.mode = mode
+
+
+def _restore_mode(lead: Agent) -> None:
+    """Go back to the mode that a resumed model believes in, unless that would be unsafe."""
+    safe = ["default", "plan", "dontAsk", "acceptEdits" if lead.session.gate.trusted else ""]
+    if lead.context.mode and lead.context.mode in safe:
+        lead.session.gate.mode = lead.context.mode
 
 
 @command
@@ -4157,7 +5271,7 @@ def run_once(lead: Agent, options: argparse.Namespace) -> None:
     with busy(lead):
         answer = run_task(lead, prompt)
     if options.output_format == "text" and not session.terminal:
-        print(printable(answer))
+        print(printable(answer), flush=True)
 
 
 def headless_prompt(lead: Agent, options: argparse.Namespace) -> str:
@@ -4209,13 +5323,14 @@ def add_headless_flags(parser: argparse.ArgumentParser) -> None:
     rules: Json = {"nargs": "+", "action": "extend", "default": [], "metavar": "RULE"}
     add("-p", "--print", action="store_true", help="run once, ask nothing, add stdin to the task")
     add("--output-format", choices=formats, default="text", help="what one task prints on stdout")
-    add("--model", default="", help="a model's id, or sonnet, opus or haiku")
+    add("--model", default="", help="a model's id, or sonnet, opus, haiku or fable")
     add("--max-turns", type=int, default=math.inf, metavar="N", help="fail after N rounds")
     add("--max-budget-usd", type=float, default=math.inf, metavar="N", help="fail after N dollars")
-    add("--allowedTools", **rules, help="more allow rules")
-    add("--disallowedTools", **rules, help="more deny rules")
+    add("--allowedTools", "--allowed-tools", **rules, help="more allow rules")
+    add("--disallowedTools", "--disallowed-tools", **rules, help="more deny rules")
     add("--append-system-prompt", default="", metavar="TEXT", help="add to the system prompt")
     add("--dangerously-skip-permissions", action="store_true", help="the mode bypassPermissions")
+    add("--untrusted", action="store_true", help="let the folder's files run and allow nothing")
     add("--verbose", action="store_true", help="no effect; Claude Code's scripts pass it")
     parser.set_defaults(started=time.monotonic())
 
@@ -4263,6 +5378,7 @@ class Terminal:
     def __init__(self) -> None:
         self.live: Any = None
         self.pieces: list[str] = []
+        self.typed = ""  # during a turn, and taken out of a question's way
 
     @contextmanager
     def busy(self, lead: Agent) -> Iterator[None]:
@@ -4310,14 +5426,25 @@ def busy(lead: Agent) -> AbstractContextManager[None]:
 @contextmanager
 def paused(session: Session) -> Iterator[None]:
     """Make way for a question, which keys that were typed before it must not answer."""
-    live = session.terminal.live if session.terminal else None
+    terminal = session.terminal
     with ExitStack() as undo:
-        if live:
-            live.stop()
-            undo.callback(live.start)
+        if terminal and terminal.live:
+            terminal.live.stop()
+            undo.callback(terminal.live.start)
+            terminal.typed += _take_typed_keys()
             undo.enter_context(echo(True))
-            termios.tcflush(sys.stdin, termios.TCIFLUSH)
         yield
+
+
+def _take_typed_keys() -> str:
+    """Read all that has been typed, even a line that is not finished."""
+    before = termios.tcgetattr(sys.stdin)
+    tty.setcbreak(sys.stdin, termios.TCSANOW)
+    try:
+        waiting = select.select([sys.stdin], [], [], 0)[0]
+        return os.read(sys.stdin.fileno(), 65536).decode(errors="replace") if waiting else ""
+    finally:
+        termios.tcsetattr(sys.stdin, termios.TCSAFLUSH, before)
 
 
 @contextmanager
@@ -4382,13 +5509,13 @@ def prompt_options(lead: Agent) -> Json:
     from prompt_toolkit.completion import Completer, Completion
     from prompt_toolkit.history import FileHistory
 
-    class Words(Completer):
+    class LastWord(Completer):
         def get_completions(self, document: Any, complete_event: Any) -> Iterator[Completion]:
             typed = document.text_before_cursor
             for choice in completions(lead, typed):
                 yield Completion(choice, -len(re.split(r"\s", typed)[-1]))
 
-    options = {"completer": Words(), "key_bindings": key_bindings(), "prompt_continuation": "  "}
+    options = {"completer": LastWord(), "key_bindings": key_bindings(), "prompt_continuation": "  "}
     history = config_folder() / "history"
     with suppress(OSError):  # a read-only home costs only the history
         config_folder().mkdir(parents=True, exist_ok=True)
@@ -4437,16 +5564,28 @@ Follow = Callable[[IO[bytes]], bool] | None  # sees a command's output, and says
 
 def run_bash(command: str, folder: Path, timeout: float, follow: Follow = None) -> str:
     """Run a command to its end, and return all that it printed, with its status if it failed."""
-    # A file, not a pipe: a pipe stays open for as long as any child of the shell holds it.
     with tempfile.TemporaryFile() as out:
-        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
-            limit = wait_for(shell, timeout, out, follow=follow)
+        try:
+            with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
+                limit = wait_for(shell, timeout, out, follow=follow)
+        except (KeyboardInterrupt, SystemExit) as stop:
+            stop.add_note(read_output(out))  # for run_calls to pass on
+            raise
         text = read_output(out)
-        if shell.returncode and not os.fstatvfs(out.fileno()).f_bavail:
+        if (shell.returncode or not text) and not os.fstatvfs(out.fileno()).f_bavail:
             limit = f"may have lost output, as {tempfile.gettempdir()} is full"
     if limit:
         raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
     return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
+
+
+def _ask_git(folder: Path, *arguments: str) -> str:
+    """What a quick question to git prints, or nothing. No program of the repository's is run."""
+    words = ["git", "-c", "core.fsmonitor=false", *arguments]
+    with suppress(FileNotFoundError):
+        done = subprocess.run(words, cwd=folder, env=_environment(), input=b"", capture_output=True)
+        return os.fsdecode(done.stdout).removesuffix("\n")
+    return ""
 
 
 def git(folder: Path, *arguments: str) -> str:
@@ -4470,13 +5609,50 @@ def git_knows(folder: Path, *arguments: str) -> str:
 @contextmanager
 def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
     """A shell without our key. It and all that it starts end with the block, however that ends."""
-    env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES} | env
-    words = ["bash", "-c", command]
+    options: Json = {"cwd": folder, "env": _environment() | env, "start_new_session": True}
     with ExitStack() as cleanup:
-        with signals_held():  # a Ctrl-C between these two lines would leave the shell running
-            shell = subprocess.Popen(words, cwd=folder, env=env, start_new_session=True, **streams)
+        with signals_held():  # a Ctrl-C among these lines would leave something running
+            files = {streams.get("stdout"), streams.get("stderr")}
+            pipes = {f: cleanup.enter_context(_pipe_to(f)) for f in files if hasattr(f, "write")}
+            streams = {name: pipes.get(stream, stream) for name, stream in streams.items()}
+            shell = subprocess.Popen(["bash", "-c", command], **options, **streams)
             cleanup.callback(end_group, shell)
         yield shell
+
+
+def _environment() -> Json:
+    """The variables for any process that we start: all of ours but the key."""
+    return {name: value for name, value in os.environ.items() if name not in KEY_NAMES}
+
+
+@contextmanager
+def _pipe_to(file: Any) -> Iterator[int]:
+    """A pipe that is copied to a file. Given the file itself, `> /dev/stderr` would empty it."""
+    reading, writing = os.pipe()
+    over = threading.Event()
+    copier = threading.Thread(target=_copy_pipe, args=[reading, file, over], daemon=True)
+    copier.start()
+    try:
+        yield writing
+    finally:
+        over.set()
+        os.close(writing)
+        copier.join()
+
+
+def _copy_pipe(reading: int, file: IO[bytes], over: threading.Event) -> None:
+    """Copy until the command is over and the pipe is empty. A daemon may never close it."""
+    size = 0
+    with suppress(OSError), open(reading, "rb", buffering=0) as pipe:
+        while size <= MAX_OUTPUT_BYTES:
+            last_look = over.is_set()
+            if select.select([pipe], [], [], 0 if last_look else 0.05)[0]:
+                data = pipe.read(65536)
+                if not data:
+                    return
+                size += os.write(file.fileno(), data)
+            elif last_look:
+                return
 
 
 def wait_for(process: Process, timeout: float, *outputs: IO[bytes], follow: Follow = None) -> str:
@@ -4552,13 +5728,45 @@ def write_atomic(path: Path, text: str) -> None:
     draft = path.with_name(f".{secrets.token_hex(8)}.tmp")
     try:
         draft.write_bytes(text.encode(errors="surrogateescape"))
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)
+        _put_in_place(draft, path)
     except OSError as error:
         raise OSError(f"Cannot save {path}: {error.strerror}.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Swap in a finished draft, or copy it in if a swap would break a link or change the owner."""
+    if path.exists():
+        old = path.stat()
+        new = draft.stat()
+        if old.st_nlink > 1 or (old.st_uid, old.st_gid) != (new.st_uid, new.st_gid):
+            data = draft.read_bytes()
+            with signals_held():
+                draft.unlink()  # it has shown that there is room, and now gives that up
+                path.write_bytes(data)
+            return
+        shutil.copymode(path, draft)
+    draft.replace(path)
+
+
+@contextmanager
+def _owning(path: Path) -> Iterator[None]:
+    """Keep other agents from changing a file. Its folder is locked, as a swap replaces the file."""
+    with ExitStack() as cleanup:
+        with suppress(OSError):  # there is no such folder yet, or it is on a disk without locks
+            folder = os.open(path.parent, os.O_RDONLY | os.O_DIRECTORY)
+            cleanup.callback(os.close, folder)
+            fcntl.flock(folder, fcntl.LOCK_EX)
+        yield
+
+
+def _fingerprint(path: Path) -> bytes:
+    """A few bytes that change when the file does. There are none for a missing file."""
+    if not path.is_file():
+        return b""
+    with path.open("rb") as file:
+        return hashlib.sha256(file.read(MAX_FILE_BYTES)).digest() + b"%d" % path.stat().st_size
 
 
 def read_document(path: Path) -> str:
@@ -4606,8 +5814,8 @@ CONTROLS = re.compile("[\0-\b\v-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def endpoint() -> Json:
     """The key and the URL, as the SDK's client takes them."""
-    key = setting(*KEY_NAMES)
     url = setting("ANTHROPIC_BASE_URL") or "https://api.anthropic.com"
+    key = _key_for(url)
     if not key or not key.isascii():
         raise AgentError(
             "No usable API key. To watch a scripted model instead, run `make demo`.\n"
@@ -4618,23 +5826,50 @@ def endpoint() -> Json:
     return {"api_key": key, "base_url": url, "max_retries": 0}  # or its tries multiply ours
 
 
-def explain(error: anthropic.APIError) -> str:
+def explain(error: Any) -> str:
     """Word a failed request for the user, with the setting that may cure it."""
-    if not isinstance(error, anthropic.APIStatusError):
+    if not hasattr(error, "status_code"):
         return f"No answer from {error.request.url}. Check the network and ANTHROPIC_BASE_URL."
     cause = clip(error.api_message or error.message, 500)
     cure = CURES.get(error.status_code, "")
     return f"The API answered {error.status_code}: {cause}\n{cure}".strip()
 
 
+def _key_for(url: str) -> str:
+    """The key that is set beside this URL, or else one that is set beside no other."""
+    places = [os.environ, _saved_settings()]
+    for wanted in (url, ""):
+        for place in places:
+            key = _first_set([place], *KEY_NAMES)
+            if key and _first_set([place], "ANTHROPIC_BASE_URL") == wanted:
+                return key
+    if setting(*KEY_NAMES):
+        raise AgentError(f"The key in {ENV_FILE} is for another URL. Set a key beside {url}.")
+    return ""
+
+
 def setting(*names: str) -> str:
     """The first of these variables that is not blank. The real environment wins over .env."""
+    return _first_set([os.environ, _saved_settings()], *names)
+
+
+def _first_set(places: list[Any], *names: str) -> str:
+    """The first value that is not blank, looking in one place after another."""
+    values = ((place.get(name) or "").strip() for place in places for name in names)
+    return next(filter(None, values), "")
+
+
+def _saved_settings() -> Json:
+    """What .env sets. A line that it skipped could send the key to the wrong host, so we stop."""
     try:
-        saved = {name.upper(): value for name, value in dotenv_values(ENV_FILE).items()}
+        text = ENV_FILE.read_text("utf-8-sig") if ENV_FILE.is_file() else ""
     except UnicodeError as error:
         raise AgentError(f"{ENV_FILE} is not UTF-8. Save it again as UTF-8.") from error
-    values = ((each.get(name) or "").strip() for each in (os.environ, saved) for name in names)
-    return next(filter(None, values), "")
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and line.value is None):
+            blanks = re.split(r"\S", line.original.string)[0].count("\n")
+            raise AgentError(f"{ENV_FILE}, line {line.original.line + blanks}: write NAME=value.")
+    return {name.upper(): value for name, value in dotenv_values(stream=io.StringIO(text)).items()}
 
 
 def number_setting(name: str, default: float) -> float:
@@ -4685,6 +5920,41 @@ def faults(error: ValidationError) -> str:
 # A reader can skip this section. It keeps working what was written against earlier releases.
 
 
+def project_files(folder: Path) -> Iterator[Path]:
+    """The files under a folder, less those that git ignores."""
+    return (folder / name for name in _project_names(folder))
+
+
+def search_folder(agent: Agent, regex: re.Pattern[str], folder: Path) -> Iterator[str]:
+    """Each matching line under a folder, as `path:number:text`."""
+    for file in filter(partial(visible, agent), project_files(folder)):
+        yield from (f"{relative(agent, file)}:{hit}" for hit in search(regex, file))
+
+
+def search(regex: re.Pattern[str], file: Path) -> Iterator[str]:
+    """Each matching line in a file, as `number:text`."""
+    query = _Query("", math.inf)
+    query.find = regex.search  # type: ignore[assignment,method-assign]
+    lines = _searchable(file).split("\n")
+    return (
+        f"{at + 1}:{query.excerpt(lines[at])}" for at in query.matching_lines(lines, len(lines))
+    )
+
+
+def split_command(command: str) -> list[str]:
+    """The simple commands in a line, or none if it redirects or we do not understand it."""
+    script = read_command(command)
+    plain = script.understood and not script.reads and not script.writes
+    return [" ".join(words) for words in script.commands] if plain else []
+
+
+def rule_for(agent: Agent, name: str, inputs: Json) -> str:
+    """The narrowest rule that allows this call, or none if a `*` in it would become a wildcard."""
+    if name in WRITERS:
+        return f"Edit(/{_literal(relative(agent, safe_path(agent, inputs['path'])))})"
+    return "".join(_exact_rule(inputs["command"])) if name == "bash" else name
+
+
 def _keep_fields(owner: Any, paths: str) -> None:
     """Let a class take these fields, in this order. For `gate.mode`, `mode` leads to that part."""
     names = []
@@ -4713,6 +5983,7 @@ def _forward(part: str, name: str) -> property:
     )
 
 
+# By position, a constructor takes its fields in these orders. Give any other field by name.
 _SESSION_FIELDS = (
     "root cleanup client model bash_timeout gate.mode gate.rules"
     " id hooks"
@@ -4763,6 +6034,15 @@ def recovering(call: Callable[[Agent], Json]) -> Callable[[Agent], Json]:
     return call_and_recover
 
 
+IMAGE_STARTS = {
+    "png": rb"\x89PNG",
+    "jpeg": rb"\xff\xd8\xff",
+    "gif": rb"GIF8",
+    "webp": rb"RIFF.{4}WEBP",
+}
+READ_ONLY = re.compile(r"pwd|git status( -[\w=-]+)*|ls( (?!/|\S*\.\.)[\w./-]+)*")
+
+
 def claude_hooks(agent: Agent, name: str, **fields: Any) -> str:
     """run_hooks, for Claude Code's format alone."""
     return _run_format(agent, CLAUDE_HOOKS, name, fields)
@@ -4790,6 +6070,10 @@ if __name__ == "__main__":
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]
     for signum in (signal.SIGTERM, signal.SIGHUP):  # exit by an exception, so that clean-up runs
-        signal.signal(signum, lambda number, _: sys.exit(128 + number))
+        if signal.getsignal(signum) != signal.SIG_IGN:  # as it is under nohup
+            signal.signal(signum, lambda number, _: sys.exit(128 + number))
     gc.set_threshold(100_000)  # the default collects again and again while the SDK loads
-    sys.exit(main())
+    try:
+        sys.exit(main())
+    except BrokenPipeError:  # the reader has gone, as `head` does, so there is no one to tell
+        os._exit(1)

@@ -24,7 +24,9 @@ PACKAGES = [
     "httpcore2",
     "pathspec",
     "prompt_toolkit",
+    "regex",
     "rich.markdown",
+    "tree_sitter_bash",
     "yaml",
 ]
 

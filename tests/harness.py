@@ -5,6 +5,7 @@ import io
 import itertools
 import json
 import os
+import re
 import shutil
 import signal
 import subprocess
@@ -69,6 +70,11 @@ def claim(task_id):
 
 def complete(task_id):
     return call("complete_task", task_id=task_id)
+
+
+def words_of(request):
+    """A request's new text, without what s17 adds about the date, the system and the branch."""
+    return re.sub(r"<environment>.*</environment>\n|\n<environment>.*", "", request.new_text)
 
 
 def only_grows(requests):

@@ -265,7 +265,7 @@ def test_the_question_shows_the_call_and_takes_yes_no_and_always(agent, workspac
     run.screen.expect(pexpect.EOF)
     assert run.errors == [False, True, False, False] and "use make" in run.results[1].text
     assert (workspace / "a.py").read_text() == "new line\n" and not (workspace / "refused").exists()
-    saved = {"model": "kept", "permissions": {"x": 1, "allow": ["Bash(touch twice)"]}}
+    saved = {"model": "kept", "permissions": {"x": 1, "allow": ["Bash(touch twice:*)"]}}
     assert json.loads(local.read_text()) == saved
 
 
@@ -276,7 +276,7 @@ def test_always_never_saves_more_than_was_shown(agent):
         run.type("always")
     run.screen.expect(pexpect.EOF)
     calls = ["rm -r src a.tmp", write("a1.txt"), write("[a]*.txt")]
-    assert refused(agent, *calls) == [True, True, False]
+    assert refused(agent, *calls) == [True, True, True]  # leave to edit ends with the conversation
 
 
 def test_the_flag_also_wins_over_the_local_settings(agent):

@@ -82,7 +82,7 @@ def test_a_command_is_not_detached_while_a_later_call_waits_on_it(agent):
 
 
 @pytest.mark.parametrize(
-    "slow", [call("bash", command="sleep 999"), background("sleep 999", timeout=0.3)]
+    "slow", [call("bash", command="sleep 999", timeout=0.3), background("sleep 999", timeout=0.3)]
 )
 def test_the_timeout_still_applies(agent, slow):
     run = agent.run(slow, env=IMPATIENT | {"AGENT_BASH_TIMEOUT": "0.3"})

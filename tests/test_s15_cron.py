@@ -7,7 +7,7 @@ from datetime import UTC, datetime, timedelta
 from zoneinfo import ZoneInfo
 
 import pytest
-from harness import wait_until
+from harness import wait_until, words_of
 
 from oneloop.api import call, fail
 
@@ -40,7 +40,7 @@ def test_a_later_process_serves_a_schedule_again_and_again(agent):
     run = agent.start(task=None, args=["--serve"])
     run.wait_for_requests(2)
     run.finish(signal.SIGTERM)
-    assert [request.new_text for request in run.requests[:2]] == ["[Scheduled] TICK"] * 2
+    assert [words_of(request) for request in run.requests[:2]] == ["[Scheduled] TICK"] * 2
 
 
 @pytest.mark.core
@@ -75,7 +75,7 @@ def test_a_bad_or_impossible_expression_is_refused(agent, workspace):
 @pytest.mark.parametrize("recurring", [True, False])
 def test_missed_slots_become_one_run(agent, recurring):
     overdue(agent, {"recurring": recurring})
-    assert ticks(agent.run(LOOK, LOOK)) == 1 and ticks(agent.run()) == 0
+    assert ticks(agent.talk(["Go."], LOOK, LOOK)) == 1 and ticks(agent.talk(["Go."])) == 0
     assert len(stored(agent)) == recurring
 
 
@@ -97,7 +97,7 @@ def test_a_damaged_file_is_named_and_never_overwritten(agent):
 
 def test_one_bad_entry_does_not_stop_the_others(agent):
     overdue(agent, {"id": "cron_bad", "cron": "often"}, {})
-    run = agent.run()
+    run = agent.talk(["Go."])
     assert ticks(run) == 1 and "cron_bad" in run.stderr
 
 

@@ -5,7 +5,7 @@ import shlex
 import signal
 
 import pytest
-from harness import wait_until
+from harness import wait_until, words_of
 
 from oneloop.api import call, say
 
@@ -203,7 +203,7 @@ def test_a_rule_can_name_a_helper(agent):
 )
 def test_a_command_file_takes_arguments(agent, body, sent):
     agent.write(".claude/commands/fix.md", body)
-    assert agent.run(task='/fix "a b" $1').requests[0].text == sent
+    assert words_of(agent.run(task='/fix "a b" $1').requests[0]) == sent
 
 
 def test_a_skill_is_a_command_and_wins_over_one(agent):
@@ -227,7 +227,7 @@ def test_the_users_own_files_count(agent):
 @pytest.mark.parametrize("mode", ["default", "plan"])
 def test_plainly_read_only_commands_need_no_question(agent, mode):
     free = ["ls -la src", "pwd && git status --short"]
-    asked = ["ls ..", "ls /etc", "ls ~", "ls > x", "ls; touch x", "git -c a=b status", "cat x"]
+    asked = ["ls ..", "ls /etc", "ls ~", "ls > x", "ls; touch x", "git -c a=b status", "cat ../x"]
     run = agent.run(*(call("bash", command=each) for each in free + asked), say("End."), mode=mode)
     assert run.errors == [False] * len(free) + [True] * len(asked)
 

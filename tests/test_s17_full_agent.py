@@ -5,7 +5,8 @@ import json
 import sys
 
 import pytest
-from harness import only_grows
+from harness import only_grows, words_of
+from pictures import picture
 
 from oneloop.api import broken, call, fail, say
 
@@ -59,7 +60,7 @@ def test_a_broken_stream_is_retried_and_neither_stored_nor_run(agent, workspace,
 def test_piped_input_joins_the_prompt_and_is_only_text(agent):
     agent.write("notes.txt", "ATTACHED")
     run = agent.run(task="Explain.", args=["-p"], stdin="/clear\n!rm x @notes.txt\n")
-    assert run.requests[0].text == "Explain.\n\n/clear\n!rm x @notes.txt\n"
+    assert words_of(run.requests[0]) == "Explain.\n\n/clear\n!rm x @notes.txt\n"
     assert "Just this." in agent.run(task=None, args=["-p"], stdin="Just this.").requests[0].text
     assert not agent.run(task=None, args=["-p"], status=1).requests
 
@@ -144,14 +145,14 @@ def test_rules_on_the_command_line(agent, rules):
     args = ["--disallowedTools", "Bash(touch no)", "--allowedTools", *rules]
     calls = [TOUCH, call("write_file", path="a", content=""), call("bash", command="touch no")]
     run = agent.run(*calls, task="Go ahead.", args=args, mode="default")
-    assert run.errors == [False, False, True] and run.requests[0].text == "Go ahead."
+    assert run.errors == [False, False, True] and words_of(run.requests[0]) == "Go ahead."
 
 
 def test_a_list_of_rules_is_told_apart_from_the_task(agent):
     args = ["-p", "--verbose", "--dangerously-skip-permissions", "--disallowedTools", "Read"]
     run = agent.run(TOUCH, task="Read the file", args=args, mode=None)
-    assert run.requests[0].text == "Read the file" and run.errors == [False]
-    assert agent.run(task="WebSearch", args=args, stdin="Piped.").requests[0].text == "Piped."
+    assert words_of(run.requests[0]) == "Read the file" and run.errors == [False]
+    assert words_of(agent.run(task="WebSearch", args=args, stdin="Piped.").requests[0]) == "Piped."
 
 
 def test_the_system_prompt_can_be_added_to(agent):
@@ -164,7 +165,7 @@ def test_a_limit_that_makes_no_sense_is_bad_usage(agent, args):
 
 
 def test_read_file_shows_an_image(agent):
-    agent.write("shot.PNG", b"\x89PNG\r\n\x1a\n" + b"\0" * 100)
+    agent.write("shot.PNG", picture(40, 30))
     agent.write("huge.png", b"\x89PNG" + b"\0" * 4_000_000)
     run = agent.run(call("read_file", path="shot.PNG"), call("read_file", path="huge.png"))
     assert run.results[0].content[1]["type"] == "image" and run.errors == [False, True]
@@ -185,7 +186,7 @@ def test_reports_cost_no_model_call(agent):
 
 
 def test_a_path_is_a_prompt_and_not_a_command(agent):
-    assert agent.talk(["/usr/bin/env fails"]).requests[0].text == "/usr/bin/env fails"
+    assert words_of(agent.talk(["/usr/bin/env fails"]).requests[0]) == "/usr/bin/env fails"
 
 
 def test_mode_and_model_change_without_rewriting_the_history(agent):
@@ -198,7 +199,7 @@ def test_clear_and_resume_move_between_conversations(agent):
     first = result_of(agent.run(task="APPLES", args=JSON))["session_id"]
     lines = ["PEARS\\", "/clear", "PLUMS", "/resume nothing", "/resume", f"/resume {first}", "more"]
     run = agent.talk(lines)
-    assert run.requests[1].text == "PLUMS" and f"{first}  APPLES" in run.stdout
+    assert words_of(run.requests[1]) == "PLUMS" and f"{first}  APPLES" in run.stdout
     assert "APPLES" in run.requests[2].text and "PLUMS" not in run.requests[2].text
 
 

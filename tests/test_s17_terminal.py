@@ -4,7 +4,7 @@ import re
 import threading
 
 import pexpect
-from harness import PATIENCE
+from harness import PATIENCE, words_of
 
 from oneloop.api import call
 
@@ -66,7 +66,7 @@ def test_paste_wide_characters_completion_and_history(agent):
         run.screen.expect_exact("Two." if "@" in keys else "Alt-Enter")
         run.screen.expect_exact("\x1b[?2004h")
     leave(run)
-    assert run.requests[0].text == "first\n\u4e16\u754c" and run.ever_sent("ATTACHED")
+    assert words_of(run.requests[0]) == "first\n\u4e16\u754c" and run.ever_sent("ATTACHED")
 
     again = agent.terminal(task=None)
     again.screen.expect_exact(">")
@@ -79,7 +79,7 @@ def test_ctrl_c_clears_the_line_and_twice_it_leaves(agent):
     enter(run, "mistake\x03meant", "Heard.")
     run.screen.send("\x03\x03")
     run.screen.expect(pexpect.EOF)
-    assert run.requests[0].text == "meant" and run.screen.wait() == 130
+    assert words_of(run.requests[0]) == "meant" and run.screen.wait() == 130
 
 
 def test_keys_typed_before_a_question_do_not_answer_it(agent, workspace):

@@ -23,6 +23,7 @@ import pytest
 from harness import PATIENCE, AgentRunner
 from hypothesis import HealthCheck, given, seed, settings
 from hypothesis import strategies as st
+from pictures import picture
 
 from oneloop.api import ScriptedAPI, broken, call, drop, fail, say
 from oneloop.course import Lesson, lessons
@@ -185,7 +186,7 @@ def test_any_conversation_gives_requests_that_the_api_accepts(runner, tried):
             redirect_stderr(screen),
         ):
             Path("long.txt").write_text("A line of the long file.\n" * 300)
-            Path("picture.png").write_bytes(b"\x89PNG\r\n\x1a\n")
+            Path("picture.png").write_bytes(picture(40, 30))
             converse(module, api, deque([*plan, Step("Last.", ["Still here."], [], None, False)]))
         assert not api.problems
         assert "Still here." in screen.getvalue()
