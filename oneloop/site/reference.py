@@ -20,7 +20,7 @@ class Entry:
 
 def tools_in(tree: ast.Module) -> Iterator[Entry]:
     for node in tree.body:
-        if isinstance(node, ast.FunctionDef) and "tool" in map(ast.unparse, node.decorator_list):
+        if isinstance(node, ast.FunctionDef) and any(map(_declares_a_tool, node.decorator_list)):
             inputs = [each.arg for each in node.args.args[1:]]  # The first is the agent.
             optional = frozenset(inputs[len(inputs) - len(node.args.defaults) :])
             yield Entry(node.name, ast.get_docstring(node) or "", inputs, optional)
@@ -28,6 +28,11 @@ def tools_in(tree: ast.Module) -> Iterator[Entry]:
         if isinstance(value, dict) and "input_schema" in value:
             inputs = list(value["input_schema"]["properties"])
             yield Entry(value["name"], value["description"], inputs)
+
+
+def _declares_a_tool(decorator: ast.expr) -> bool:
+    """Whether this is `@tool`, bare or with traits as in `@tool(harmless=True)`."""
+    return ast.unparse(decorator).partition("(")[0] == "tool"
 
 
 def flags_in(tree: ast.Module) -> Iterator[Entry]:

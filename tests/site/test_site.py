@@ -173,6 +173,15 @@ def test_the_reference_names_the_lesson_that_brings_each_tool_input_and_flag(cou
     assert "| `-m, --mode` | s02 | `a`, `b` | how |" in page
 
 
+def test_the_reference_lists_a_tool_that_declares_traits(course):
+    tool = '@{}\ndef {}(agent, path):\n    "Read."\n'
+    code = tool.format("tool(reads=True)", "read_file") + tool.format("toolbox(1)", "other")
+    (course / "s02_tools/code.py").write_text(code)
+    page = build_pages(course)["tools.md"]
+    assert "| `read_file` |" in page
+    assert "`other`" not in page
+
+
 def test_the_player_follows_the_section_that_runs_the_demo(course):
     page = lesson_page(course, "## Run it\n\n```\n## Output\n```\n\n## Where it breaks\n")
     assert page.index("## Output") < page.index('class="player"') < page.index("## Where it")
