@@ -18,7 +18,7 @@ turns:
     calls: [{read_file: {path: app/config.py}}]
   - expect: MAX_AVATAR_MB
     calls: [{edit_file: {path: app/config.py, old_text: "= 10", new_text: "= 25"}}]
-  - expect: occurs 2 times
+  - expect: 2 times, on lines 1, 2
     expect_error: true
     note: The edit was ambiguous, so nothing was written. The error says what to do next.
     calls:

@@ -3,7 +3,7 @@ files:
   .claude/settings.json: |
     {
       "permissions": {
-        "allow": ["Bash(python -B test_greet.py)", "Edit(/greet.py)"],
+        "allow": ["Bash(python -B test_greet.py)", "Bash(ls:*)", "Edit(/greet.py)"],
         "deny": ["Bash(rm:*)", "Read(./secrets/**)"]
       }
     }

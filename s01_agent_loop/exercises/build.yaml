@@ -2,10 +2,11 @@ title: Write the loop that holds
 task: |
   The starter is s01's `code.py` with two functions left empty: `run_tool` and `agent_loop`. Use
   `call_model`, `run_bash`, `tool_result`, `message`, `blocks_of` and `text_of`: they and `main`
-  already meet the tests of keys, signals, long output and empty replies. The rest require that:
+  already meet the tests of keys, signals, output and empty replies. The rest require that:
 
   - A reply with no calls ends the task, and all of its text is the answer.
-  - Each reply goes into `messages` whole, thinking blocks too. Nothing in `messages` ever changes.
+  - Each reply goes into `messages` with its thinking blocks, unless one would come last, which the
+    API refuses: `message` drops those. Nothing in `messages` ever changes.
   - Every call gets a result. The results of one reply go back in one user message, in order.
   - A command runs in the current folder, for at most `AGENT_BASH_TIMEOUT` seconds (default 120).
     Read it with `number_setting`, and let that function's `AgentError` through.

@@ -14,7 +14,7 @@ hints:
   - A round is two messages. Compare the `input` of the calls and the `content` of the results, not whole blocks, because every call has a new id.
   - After the write-back, reduce each of `messages[-6:]` to its inputs or contents. If the first two, three times over, equal all six, add `message("user", NOTE)`.
 solution:
-  - old: "def agent_loop("
+  - old: "class AgentError("
     new: |-
       def going_in_circles(messages: list[Json]) -> bool:
           """Whether the last three rounds were alike. Ids never repeat, so leave them out."""
@@ -26,7 +26,7 @@ solution:
           return steps == steps[:2] * 3
 
 
-      def agent_loop(
+      class AgentError(
   - old: 'CUT_OFF = "'
     new: |-
       CIRCLES = "You are going in circles: the same step gave the same result three times. Try another."

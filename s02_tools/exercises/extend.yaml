@@ -14,12 +14,13 @@ hints:
   - Write one function under `@tool`. Pass both paths through `safe_path`, and raise `ToolError` for each refusal before you make any folder.
   - "`safe_path` follows links, so ask `(agent.workspace / source).is_symlink()` yourself. Then `mkdir(parents=True, exist_ok=True)` on the new parent, and `rename`."
 solution:
-  - old: "@tool\ndef glob("
+  - old: "def _changed_since_read("
     new: |-
       @tool
       def move_file(agent: Agent, source: str, destination: str) -> str:
           """Move or rename one file. The destination is its whole new path, which must be free."""
-          old, new = safe_path(agent, source), safe_path(agent, destination)
+          old = safe_path(agent, source)
+          new = safe_path(agent, destination)
           # safe_path follows a link, so `old` would be the file that the link points to.
           if not old.is_file() or (agent.workspace / source).is_symlink():
               raise ToolError(f"{source} is missing, a folder or a symlink. Use glob to find files.")
@@ -32,8 +33,7 @@ solution:
           return f"Moved {source} to {destination}."
 
 
-      @tool
-      def glob(
+      def _changed_since_read(
 why: |
   One decorated function is the whole change: the schema, the input checks and the error results
   come from the table. A tool with two paths needs `safe_path` twice, since moving a file in from

@@ -7,8 +7,6 @@ hints:
   - Every file tool starts in `safe_path`. Does it compare folders, or text?
   - '`"/home/ada/app-old".startswith("/home/ada/app")` is true. `Path.is_relative_to` compares whole names.'
 starter:
-  - old: "Resolve `..` and symlinks first, then compare whole folder names, never text."
-    new: "Resolve `..` and symlinks first, then see where the path leads."
   - old: "inside = target.is_relative_to(agent.workspace)"
     new: "inside = str(target).startswith(str(agent.workspace))"
 fails: test_no_tool_leaves_the_workspace

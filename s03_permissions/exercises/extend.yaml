@@ -1,47 +1,39 @@
-title: Let harmless redirections through
+title: Let an allowed command have a time limit
 task: |
-  Models often add `2>&1` or `2>/dev/null` to a command. Neither can change a file, yet you are
-  asked about a command that you have allowed. In `code.py`, `split_command` accepts a small grammar
-  of words, quotes and operators, with no redirection in it. Teach it these forms. The tests require:
+  You have allowed `make`, and a careful model writes `timeout 60 make`. That can do no more than
+  `make`, yet you are asked, since `code.py` matches an allow rule from a command's first word.
+  Teach it this one wrapper. The tests require:
 
-  - An allow rule ignores `2>&1`, `>/dev/null`, `1>/dev/null` and `2>/dev/null`, with or without a
-    space before `/dev/null`, in any part of a line. Each comes after a blank, and ends at a
-    blank, an operator or the end of the line.
-  - Any other redirection still asks, also one that only starts like these: `2>&1x`,
-    `>/dev/null/x`.
-  - The other parts of the line still need rules of their own.
-  - Inside quotes the same characters are an argument. `Bash(echo 'a  b')` does not allow
-    `echo 'a 2>&1 b'`.
+  - An allow rule that covers a command also covers it behind `timeout DURATION`, in any part of a
+    line. A duration is a number such as `5` or `0.5`, which may end in `s`, `m`, `h` or `d`.
+  - Any other form still asks: `timeout` with an option or with no command, `./timeout`, or another
+    wrapper such as `env`.
+  - The command behind it, the other parts of the line and a redirect still need rules of their
+    own. Deny and ask rules still win.
+  - A rule that names `timeout` itself, such as `Bash(timeout 5 touch:*)`, works as before.
 hints:
   - >-
-    Could you take these redirections out of the line before split_command checks it?
-    What would str.replace get wrong?
+    read_command has already split the line into commands, and those into words. Which
+    function matches them against the allow rules?
   - >-
-    Write a regex for the forms, with a look-behind for the blank and a look-ahead for
-    what may follow.
+    Deny rules see through wrappers with _invocations, which tries every tail of a
+    command. What would that allow in `timeout 5 rm echo`?
   - >-
-    To step over quotes, match `QUIET|(ATOM)` with re.sub and put back only group 1. A
-    quoted string is one ATOM, so nothing inside it is tried.
+    Write a function that takes exactly `timeout DURATION ` off the front of a part. In
+    _uncovered, a part is missing only if no rule matches it in either form.
 solution:
-  - old: ROUGH_WORD = re.compile(
+  - old: def _is_free(
     new: |-
-      # Redirections that can change no file. Each must be a whole word: `2>&1x` is something else.
-      QUIET = r"(?<=[ \t])(?:2>&1|[12]?> ?/dev/null)(?![^ \t\n;|&])"
-      ROUGH_WORD = re.compile(
-  - old: def split_command(
-    new: |-
-      def without_quiet(command: str) -> str:
-          """Atoms are matched too, and put back, so that the scan never looks inside quotes."""
-          return re.sub(f"{QUIET}|({ATOM})", lambda found: found[1] or "", command)
+      def _allows(rule: Rule, part: str) -> bool:
+          """Whether a rule covers one simple command, as it stands or without its time limit."""
+          bare = re.sub(r"^timeout [0-9]+(\.[0-9]+)?[smhd]? ", "", part)
+          return command_matches(rule, part) or command_matches(rule, bare)
 
 
-      def split_command(
-  - old: |
-      or none if any of it is outside our grammar."""
-    new: |
-      or none if any of it is outside our grammar."""
-          command = without_quiet(command)
+      def _is_free(
+  - old: if not any(command_matches(rule, part) for rule in rules)]
+    new: if not any(_allows(rule, part) for rule in rules)]
 why: |
-  The grammar grows by a few exact forms, and all else still asks. Matching `ATOM` in the same
-  pass makes the scan step over a quoted string whole, so the line that is checked has the same
-  arguments as the line that runs.
+  The parser has already found the commands, so chains, quotes and redirects need no new code. A
+  deny rule may guess where the wrapped command starts, since a wrong guess only makes a refusal. An
+  allow rule has to know, so it learns one exact form, and all else still asks.

@@ -1,26 +1,29 @@
 title: A command that no rule allows
 task: |
   Your settings allow one thing, `Bash(git status:*)`. This `code.py` asks before `make`, and before
-  `git status && make`, as it should. But it ran `echo done > notes.txt` with no question, and
-  your notes are gone.
+  `git status && make`, as it should. But it ran `rm "$PWD/notes.txt"` with no question, and your
+  notes are gone.
 
   Find out why, and repair it.
 hints:
   - >-
-    What does split_command return for a line with a redirection?
+    What does read_command make of a line with a variable in it?
   - >-
-    Follow that value through covered(), for the verdict "allow". What is `enough` there?
+    Follow that Script through _uncovered. What does _covers conclude from the list that
+    comes back?
   - >-
-    all() of an empty sequence is True. A line with no parts must not count as covered.
+    An empty list means that the command may run. A line that is not understood, or that
+    has no commands, must come back whole, as one uncovered part.
 starter:
   - old: |2
-              return bool(parts) and enough(
-                  any(command_matches(r, part) for r in rules) for part in parts
-              )
+          if not script.understood or not script.commands:
+              return [command]
+          parts = [" ".join(words) for words in script.commands if not _is_free(agent, script, words)]
     new: |2
-              return enough(any(command_matches(r, part) for r in rules) for part in parts)
+          commands = script.commands if script.understood else []  # no rule may match a guess
+          parts = [" ".join(words) for words in commands if not _is_free(agent, script, words)]
 fails: test_a_rule_that_spells_out_a_whole_line_allows_that_line_alone
 why: |
-  `split_command` gives no parts for a line that it does not understand, and `all()` of nothing is
-  true. So any one allow rule for `bash` let through exactly the lines that could not be checked.
-  Whenever "every item passes" grants something, also require that there is an item.
+  A line that was not understood had no parts, so none of its parts lacked a rule. The gate let
+  through exactly the lines that it could not check. Whenever "every item passes" grants something,
+  also require that there is an item.

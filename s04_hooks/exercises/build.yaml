@@ -18,9 +18,9 @@ task: |
     bytes, not characters. With nothing shortened, `HOOK_TRUNCATED` is unset.
   - A matcher is empty or `*` for all tools, exact names joined by `|` (also `Bash`, `Edit` and
     `Write`), or else a regex, which may match anywhere in the name. So `file` matches no tool, and
-    `_file$` matches three.
+    `_file$` matches three. A regex knows those other names too: `^Bash$` matches `bash`.
   - Exit 0 passes. Its stdout reaches the model only for the first two events, with the prompt. For
-    a tool, nothing that it printed does.
+    a tool, nothing that it printed does. No output is lost to `> /dev/stdout` or `> /dev/stderr`.
   - Exit 1 blocks, with stderr, or else stdout, as the reason. A blocked tool gives an error result
     with the reason. A blocked prompt is never sent, and the reason goes to stderr: a conversation
     goes on, and a single task exits 1. At `Stop` the model gets the reason and goes on, at most
@@ -39,8 +39,8 @@ hints:
     a hook too?
   - >-
     Write one run_hooks(agent, event, **fields) that returns the reason to block, or an
-    empty string. Keep notes for the model in a list on the agent until the next prompt
-    or result goes out.
+    empty string. Call it from a new entry in standard_checks. Keep notes for the model
+    on the ToolCall, or on the agent if they are about no call, until they go out.
   - >-
     Give the hook temporary files for stdin, stdout and stderr, and use start_process
     and wait_for. In agent_loop, add an elif before the return: if a Stop hook objects,

@@ -39,9 +39,11 @@ solution:
 
 
       def wants_call(hook: Hook, event: Json) -> bool:
+          """Whether a hook is for this call's tool, and for its file."""
           if not hook.matches(event["tool_name"]):
               return False
-          if not (file := event_file(event)):
+          file = event_file(event)
+          if not file:
               return not hook.paths
           name = os.path.relpath(file, event["cwd"])
           return any(fnmatchcase(name, pattern) for pattern in hook.paths or ["*"])

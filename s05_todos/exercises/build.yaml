@@ -19,8 +19,8 @@ hints:
     What must an Agent remember from one round to the next, to know that its list has
     gone stale?
   - >-
-    A pydantic model for one item lets @tool do most of the checking. Count rounds in
-    a function that the loop calls before each request.
+    A pydantic model for one item lets @tool(harmless=True) do most of the checking. Count
+    rounds in a function that the loop calls before each request.
   - >-
     At the top of the loop, add the reminder with agent.add("user", text). Blank text
     adds nothing, and two user messages in a row are allowed.

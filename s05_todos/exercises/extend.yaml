@@ -16,21 +16,23 @@ hints:
     Write a function that returns the message or an empty string, as stop_hooks does,
     and join the two with `or`.
   - >-
-    Keep a flag on the Agent. Set it when you send the message, along with stale_rounds
-    = 0, and clear it in take_turn.
+    Keep a flag on the Turn, which is new for each prompt. Set it when you send the message,
+    along with agent.stale_rounds = 0.
 solution:
-  - old: '    stale_rounds: int = 0'
-    new: |2-
-          sent_back: bool = False  # for open todos, in this turn
-          stale_rounds: int = 0
+  - old: |2
+          objections: int = 0  # by Stop hooks
+    new: |2
+          objections: int = 0  # by Stop hooks
+          sent_back: bool = False  # for open todos
   - old: def todo_reminder(
     new: |-
       def unfinished_todos(agent: Agent) -> str:
-          """Only once in a turn: the model may be right to stop, as when it needs the user's answer."""
+          """Name the open items, once in a turn: the model may be right to stop, as to ask the user."""
           still_open = [todo for todo in agent.todos if todo.status != "completed"]
-          if agent.sent_back or not still_open:
+          if agent.turn.sent_back or not still_open:
               return ""
-          agent.sent_back, agent.stale_rounds = True, 0
+          agent.turn.sent_back = True
+          agent.stale_rounds = 0
           advice = "These items are open. Finish them, or tell the user why you are stopping."
           return f"<unfinished>\n{advice}\n{checklist(still_open)}\n</unfinished>"
 
@@ -40,11 +42,6 @@ solution:
       stop_hooks(agent, text_of(reply)):
     new: |
       stop_hooks(agent, text_of(reply)) or unfinished_todos(agent):
-  - old: |2
-          agent.objections = 0
-    new: |2
-          agent.objections = 0
-          agent.sent_back = False
 why: |
   This is a Stop hook that is built in, so it uses the same branch of the loop. It asks only once:
   a model that waits for your decision can never finish its list, and to insist would teach it to

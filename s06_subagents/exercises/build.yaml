@@ -3,8 +3,9 @@ task: |
   Start from s05's `code.py` and add `task(prompt)`. The tests require:
 
   - Each subagent starts with the prompt, unchanged, as its only message, and with todos, a count
-    of rounds and refusals of its own. A blank prompt is an error. If all goes well, the result is
-    exactly the subagent's final text.
+    of rounds and refusals of its own. If all goes well, the result is exactly its final text.
+  - A prompt that is empty or all white space is an error. Check that in code: some local servers
+    refuse a schema with a `pattern` such as `\S`.
   - A subagent is not offered `task`, and a call to it is an error.
   - A subagent is stopped after 30 requests, while the lead has no limit. At that limit, when a
     request fails, or when its answer is empty, the lead gets an error result. It holds the latest

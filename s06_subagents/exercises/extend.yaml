@@ -23,7 +23,7 @@ solution:
   - old: def new_child(
     new: |-
       def changed_files(agent: Agent) -> list[str]:
-          """What its file tools changed. A write through bash is not seen."""
+          """The files that an agent's file tools changed. A write through bash is not seen."""
           calls = (call for entry in agent.messages for call in blocks_of(entry, "tool_use"))
           results = (result for entry in agent.messages for result in blocks_of(entry, "tool_result"))
           worked = {result["tool_use_id"] for result in results if not result["is_error"]}
@@ -35,7 +35,8 @@ solution:
   - old: |2
           if problem:
     new: |2
-          if changed := changed_files(child):
+          changed = changed_files(child)
+          if changed:
               footnote += f"\n[Files changed: {', '.join(changed)}]"
           if problem:
 why: |

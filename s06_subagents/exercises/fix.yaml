@@ -1,6 +1,6 @@
 title: Subagents that give up before they start
 task: |
-  Early in a conversation, code.py's subagents work well. Later they get less and less done, and in
+  Early in a long task, `code.py`'s subagents work well. Later they get less and less done, and in
   the end each one fails at once, without making a request:
 
   `The helper stopped early. It reached its limit of 30 rounds.`
@@ -9,7 +9,7 @@ task: |
   and repair it.
 hints:
   - >-
-    What is child.rounds before the subagent's first request?
+    What is child.turn.rounds before the subagent's first request?
   - >-
     Read new_child beside the fields of Agent. What does dataclasses.replace do with a
     field that it is not given?
@@ -28,6 +28,6 @@ starter:
           child = replace(parent, name=name, tools=tools, messages=[], todos=[])
 fails: test_a_child_is_not_charged_for_its_parents_rounds_or_refusals
 why: |
-  `replace` copies every field that you do not name, and shares the lists. The subagent began with
-  the lead's count of rounds, and wrote to the lead's own list of refusals. Name what a subagent
+  `replace` copies every field that you do not name, and shares the objects in them. The subagent had
+  the lead's own `Turn`, with its count of rounds and its list of refusals. Name what a subagent
   inherits, not what it does not: then a field that you add later is private by default.

@@ -12,9 +12,13 @@ task: |
     `argument-hint: [a] [b]`, `description: no` (as that word), a `>` or `|` block (as one line),
     `---` in a value or in the body, keys in any letter case, a byte order mark, a blank line
     before the first `---`, a space after a `---`, and CRLF.
+  - `description: Fix issue #12 first` loads whole, and so does front matter below an HTML or `#`
+    comment, or else the file's path is on stderr. A comment after a name, a flag or a quoted value
+    is still a comment, and a heading above a horizontal rule is part of the body.
   - These are skipped, with their path on stderr, and the others load: an empty file, one that is
     not UTF-8, front matter with no closing `---`, with an unclosed quote, or that is a list.
-  - A `SKILL.md` that links to a file that is not Markdown never reaches the model.
+  - A `SKILL.md` that links to a file that is not Markdown never reaches the model. Nor does any
+    text of one that a `Read` rule denies, and loading that skill is an error.
   - `load_skill(name)` needs no permission, even in `plan` mode. It returns the whole body, without
     the front matter, and the absolute path of the skill's folder. An unknown name, such as
     `../deploy/x`, is an error that lists the known ones straight after `from: `.
@@ -31,7 +35,7 @@ hints:
     a name up, and never builds a path from it.
   - >-
     Cut the front matter at the first two `---` lines, and parse it with yaml.BaseLoader
-    so that values stay strings. If that fails, quote the plain values and try once more.
+    so that values stay strings. First quote the values that are prose, such as a description.
 fails: test_an_unknown_skill_names_the_known_ones
 why: |
   A skill costs one line in each request until it is needed. Its body then arrives as a tool

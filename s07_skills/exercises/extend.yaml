@@ -16,44 +16,41 @@ hints:
     a file may be read?
   - >-
     Build the list in load_skill, which has the agent. The folder is
-    skill.path.parent.resolve(), as project_files does not enter a link.
+    skill.path.parent.resolve(), as it may be a link.
   - >-
-    Keep each file from project_files that readable_path accepts and for which
-    decide(agent, "read_file", {"path": str(file)}) is "allow". Sort the names, and slice
-    off the first 20.
+    Keep each name from _project_names whose file readable_path accepts, and for which
+    decide(agent, "read_file", {"path": str(file)}) is "allow". Then slice off the first 20.
 solution:
   - old: |
       MAX_DESCRIPTION_CHARS = 1024
     new: |
       MAX_SKILL_FILES = 20
       MAX_DESCRIPTION_CHARS = 1024
-  - old: |-
-      @tool
-      def load_skill(
+  - old: def _markdown_files(
     new: |-
+      def skill_files(agent: Agent, skill: Skill) -> str:
+          """A line for each file that comes with a skill, if the model may read it."""
+          folder = skill.path.parent.resolve()
+          others = [name for name in _project_names(folder) if name != skill.path.name]
+          names = [name for name in others if may_read(agent, folder / name)]
+          listing = "".join(f"\n- {name}" for name in names[:MAX_SKILL_FILES])
+          hidden = len(names) - MAX_SKILL_FILES
+          return f"{listing}\nand {hidden} more" if hidden > 0 else listing
+
+
       def may_read(agent: Agent, file: Path) -> bool:
+          """Whether read_file could open this file without a question."""
           with suppress(ToolError):  # a link can lead out of the skill's folder
               readable_path(agent, str(file))
               return decide(agent, "read_file", {"path": str(file)}) == "allow"
           return False
 
 
-      def skill_files(agent: Agent, skill: Skill) -> str:
-          """Names only, and only of what the model may read."""
-          folder = skill.path.parent.resolve()  # project_files does not enter a link
-          files = (file for file in project_files(folder) if file != folder / skill.path.name)
-          names = sorted(str(file.relative_to(folder)) for file in files if may_read(agent, file))
-          listing = "".join(f"\n- {name}" for name in names[:MAX_SKILL_FILES])
-          hidden = len(names) - MAX_SKILL_FILES
-          return f"{listing}\nand {hidden} more" if hidden > 0 else listing
-
-
-      @tool
-      def load_skill(
+      def _markdown_files(
   - old: |2
-          return skills[name].instructions()
+          return skill.instructions()
     new: |2
-          return skills[name].instructions() + skill_files(agent, skills[name])
+          return skill.instructions() + skill_files(agent, skill)
 why: |
   This adds a step between the body and the files: their names, and only once the skill is in use.
   The cap keeps a skill with a thousand files from filling the history, and the count tells the

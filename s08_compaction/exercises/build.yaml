@@ -32,7 +32,7 @@ hints:
     How large is the history? The API's usage tells you for the last request, in three
     numbers. What has been added since?
   - >-
-    Build the three steps in order: save long results in run_tool, then clear old ones,
+    Build the three steps in order: save long results in _finish, then clear old ones,
     then summarise. Send both rewrites through one function that drops thinking blocks.
   - >-
     Do nothing below half of the limit. Above it, clear only if that frees 40% of the

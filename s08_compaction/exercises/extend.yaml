@@ -17,23 +17,23 @@ hints:
     In micro_compact, collect the ids of the load_skill calls, and leave those results
     out of `long`.
   - >-
-    After one summary the calls are gone from the history. So keep a set of names on the
-    Agent, add to it in load_skill, and add one more part in full_compact.
+    After one summary the calls are gone from the history. So keep a set of names in
+    agent.context, add to it in load_skill, and add one more part in full_compact.
 solution:
   - old: '    compact_above: float = 0'
     new: |2-
           loaded_skills: set[str] = field(default_factory=set)
           compact_above: float = 0
   - old: |2
-          return skills[name].instructions()
+          return skill.instructions()
     new: |2
-          instructions = skills[name].instructions()
-          agent.loaded_skills.add(name)
+          instructions = skill.instructions()
+          agent.context.loaded_skills.add(name)
           return instructions
   - old: def micro_compact(
     new: |-
       def skill_calls(messages: list[Json]) -> set[str]:
-          """Their ids. Their results are instructions, which still apply however old they are."""
+          """The ids of the load_skill calls, whose results still apply however old they are."""
           calls = (call for entry in messages for call in blocks_of(entry, "tool_use"))
           return {call["id"] for call in calls if call["name"] == "load_skill"}
 
@@ -45,9 +45,13 @@ solution:
           kept = skill_calls(old)
           long = [result for result in long if result["tool_use_id"] not in kept]
           if long and estimate(long) >= at_least:
-  - old: '    rewrite_history(agent, message("user", '
-    new: "    if names := \", \".join(sorted(agent.loaded_skills)):\n        parts.append(f\"<skills>{names}</skills> Load these again if you still need them.\")\n    rewrite_history(agent, message(\"user\"\
-      , "
+  - old: |2
+          rewrite_history(agent, message("user", "\n".join(parts)) + newest)
+    new: |2
+          names = ", ".join(sorted(agent.context.loaded_skills))
+          if names:
+              parts.append(f"<skills>{names}</skills> Load these again if you still need them.")
+          rewrite_history(agent, message("user", "\n".join(parts)) + newest)
 why: |
   An old log is a fact that the model has used, but a skill is an instruction that still applies,
   and the model cannot miss what it no longer sees. A summary keeps only the names, because bodies

@@ -15,10 +15,10 @@ hints:
     is cache_read_input_tokens.
 starter:
   - old: |2
-          """Cached tokens cost less, but they fill the window all the same."""
+          """The size of the request that got this reply. Cached tokens fill the window like others."""
           kinds = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens")
     new: |2
-          """The size of the request that this reply answers."""
+          """The size of the request that got this reply."""
           kinds = ("input_tokens", "cache_creation_input_tokens")
 fails: test_old_results_are_cleared_in_batches_and_can_be_found_again
 why: |
