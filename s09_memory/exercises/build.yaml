@@ -12,6 +12,9 @@ task: |
   - A resume restores the messages, from the last summary on, and the checklist as last written,
     even if that was empty. Its reminder comes after five rounds, as usual. A call that `kill -9`
     cut short is answered once, with an error that says `Interrupted`.
+  - After Ctrl-C in the middle of a reply's calls, each finished call keeps its result, and that
+    includes a refusal with the reason that the user typed. The other calls get errors.
+  - A saved reply that ends in a thinking block can be resumed, though the API refuses one.
   - One damaged line costs only that line, now and at the next resume. It may be any line, and be
     half a record, `[]`, blank or not UTF-8. The file may lack its last newline. U+2028 in a message
     does not end a line.

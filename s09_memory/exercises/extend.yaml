@@ -24,23 +24,32 @@ hints:
 solution:
   - old: def load_file(
     new: |-
-      def wording(note: str) -> str:
-          return note.strip("\ufeff- \t\r\n").casefold()
-
-
       @tool
-      def forget(agent: Agent, text: Annotated[str, Field(pattern=r"\w")]) -> str:
+      def forget(agent: Agent, text: Words) -> str:
           """Delete a saved note that is wrong or out of date. Give words that only that note has."""
-          path, wanted = agent.session.root / MEMORY_FILE, wording(text)
+          path = agent.session.root / MEMORY_FILE
           with folder_lock(agent.session, ".agent"):
-              lines = re.findall(r"[^\n]*\n|[^\n]+", read_exact(path) if path.exists() else "")
-              exact = [line for line in lines if wanted == wording(line)]
-              if not (found := exact or [line for line in lines if wanted in wording(line)]):
-                  raise ToolError(f"No note has those words. Read {MEMORY_FILE} to see the notes.")
-              if len(found) > 1 and not exact:
-                  raise ToolError(f"Several notes match. Give the whole of one:\n{''.join(found)}")
+              notes = read_exact(path) if path.exists() else ""
+              lines = re.findall(r"[^\n]*\n|[^\n]+", notes)
+              found = _one_note(lines, _wording(text))
               write_atomic(path, "".join(line for line in lines if line not in found))
           return f"Forgot: {found[0].strip()}"
+
+
+      def _one_note(lines: list[str], wanted: str) -> list[str]:
+          """The line that these words pick out, with any copies of it. It never guesses."""
+          found = [line for line in lines if wanted in _wording(line)]
+          if not wanted or not found:
+              raise ToolError(f"No note has those words. Read {MEMORY_FILE} to see the notes.")
+          exact = [line for line in found if wanted == _wording(line)]
+          if len(found) > 1 and not exact:
+              raise ToolError(f"Several notes match. Give the whole of one:\n{''.join(found)}")
+          return exact or found
+
+
+      def _wording(note: str) -> str:
+          """A note without its bullet, its line ending or its letter case."""
+          return note.strip("\ufeff- \t\r\n").casefold()
 
 
       def load_file(

@@ -18,8 +18,9 @@ task: |
     `lead`, as the owner, and returns the description.
   - Only the owner completes a task, and only if it is in progress and not blocked. It becomes
     `completed`. Of the other tasks, the result names just those that this unblocked.
-  - A release makes a claimed task pending and free again, whoever held it. A completed task cannot
-    be released, even by the agent that has just completed it. No refusal changes a file.
+  - A release makes a claimed task pending and free again, also if its owner is another agent that
+    is gone. A completed task cannot be released, even by the agent that has just completed it. No
+    refusal changes a file.
   - Among eight processes, each claim has one winner and each new task its own id.
   - `list_tasks` gives each task's id and subject, and says what blocks it: `waits for task_b`, even
     if that task is missing. A file that is not a JSON object, or whose id is not its name, is named

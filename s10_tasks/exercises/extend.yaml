@@ -18,33 +18,28 @@ hints:
     then change anything.
   - >-
     Collect the tasks that are not completed and have this id in blockedBy. If there are
-    none, unlink task_path. Add the tool's name to HARMLESS.
+    none, unlink task_path. Declare the tool with `@tool(harmless=True)`.
 solution:
-  - old: |-
-      @tool
-      def release_task(
+  - old: def _lock_claim(
     new: |-
-      @tool
+      @tool(harmless=True)
       def delete_task(agent: Agent, task_id: TaskId) -> str:
           """Take a task off the board. Nobody may be working on it, or waiting for it."""
           with folder_lock(agent.session, ".tasks"):
-              item, (tasks, _) = load_task(agent, task_id), load_tasks(agent)
+              item = load_task(agent, task_id)
               if item.status == "in_progress":
                   raise ToolError(f"{task_id} is in progress (owner {item.owner}). Release it first.")
               # A missing blocker counts as not done, so this holds for a completed task too.
-              unfinished = (each for each in tasks.values() if each.status != "completed")
-              if behind := ", ".join(each.id for each in unfinished if task_id in each.blockedBy):
+              tasks, _ = load_tasks(agent)
+              unfinished = [each for each in tasks.values() if each.status != "completed"]
+              behind = ", ".join(each.id for each in unfinished if task_id in each.blockedBy)
+              if behind:
                   raise ToolError(f"{task_id} is a blocker of {behind}. Finish or delete those first.")
               task_path(agent, task_id).unlink()
           return f"Deleted {task_id}."
 
 
-      @tool
-      def release_task(
-  - old: NOT_FOR_CHILDREN |= {"claim_task"
-    new: |-
-      HARMLESS.add("delete_task")
-      NOT_FOR_CHILDREN |= {"claim_task"
+      def _lock_claim(
 why: |
   A missing blocker counts as not done, so to delete even a completed task could block another for
   ever. The check and the removal share the lock with `create_task`, so no new task can come to

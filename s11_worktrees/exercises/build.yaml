@@ -16,6 +16,8 @@ task: |
   - Completing or releasing that task moves them back, and completing another does not. If someone
     has taken the claim, a release still moves them back, and leaves the new owner in place.
   - `--continue` returns to the worktree, but only in the conversation that made the claim.
+    While that process lives, resumed or not, no other can release or complete its task, or remove
+    its worktree. If the worktree has gone by the resume, `write_file` and `bash` are errors.
   - Allow and deny rules such as `Edit(/app.py)` hold for the same path inside a worktree. Skills'
     files and saved outputs can be read from there, the latter by the path that the result gave. A
     saved output cannot be written.
@@ -25,6 +27,11 @@ task: |
   - Without `discard_changes`, it refuses untracked files, unmerged commits (on a detached HEAD too)
     and a kept worktree. With it, the folder goes, but unmerged commits stay on their branch. It
     never removes a worktree whose task another agent has in progress.
+  - It also refuses, and names, a file that git ignores, unless that is in a cache such as
+    `__pycache__` or `.pytest_cache`. A clean submodule does not stand in the way.
+  - If a git hook makes `create_worktree` fail, the result has all that the hook printed, even
+    through `/dev/stderr`. In `acceptEdits` mode, a write to the folder in `core.hooksPath` still
+    asks, inside a worktree too.
   - `keep_worktree` sets git's lock, with the reason "kept for review".
   - Creating and removing need no question, but `discard_changes` does, even in `acceptEdits` mode.
     `plan` mode makes no worktree.
@@ -39,7 +46,7 @@ hints:
   - >-
     `git worktree list --porcelain` gives each worktree's HEAD and lock. `git rev-list
     wt/NAME ^HEAD` lists unmerged commits, and `git branch -d` refuses to lose them. In
-    `covered`, take `.worktrees/NAME` out of a path before you match it.
+    `_path_covered`, take `.worktrees/NAME` out of a path before you match it.
 fails: test_a_worktree_is_a_real_branch_bound_on_disk
 why: |
   Every tool already works in `agent.workspace`, so one assignment moves them all, while shared

@@ -16,8 +16,8 @@ hints:
     A detached HEAD moves on while `wt/NAME` stays put. Give `rev-list` the worktree's
     own `facts["HEAD"]` as well as its branch.
 starter:
-  - old: facts["HEAD"], f"wt/{name}", "^HEAD"
-    new: f"wt/{name}", "^HEAD"
+  - old: tips = [facts["HEAD"], f"wt/{name}"]
+    new: tips = [f"wt/{name}"]
 fails: test_commits_on_no_branch_count_as_unmerged
 why: |
   The check looked only at the branch `wt/NAME`, but a commit on a detached HEAD is on no branch.

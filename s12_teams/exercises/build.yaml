@@ -27,6 +27,10 @@ task: |
   - An idle teammate with no message and no task claims the next that can start, is told its id, and
     moves into its worktree. It does not if a rule denies `claim_task`, or if it gave that task back.
     One that awaits review takes no task, and does not keep the run alive.
+  - A task that the lead has just created is left alone until its next reply has had the chance to
+    bind a worktree. Other tasks are taken meanwhile. `create_task` gains `owner?`, and a task that
+    names one is left for that teammate.
+  - Four teammates that edit one file at once lose none of each other's edits.
   - A shutdown lets the current step finish, and no request follows. The lead hears of a crash, with
     the error's text. A shutdown, a crash and SIGTERM all make the teammate's tasks `pending`. The
     lead cannot release a task that a teammate holds.
@@ -43,8 +47,8 @@ hints:
     can a message join its history without landing between a call and its result?
   - >-
     Get one teammate to report first: append to the inbox under `folder_lock`,
-    and collect in `deliver_news`. Then add the idle wait, then the gate in `run_tool`,
-    and leave the terminal for last.
+    and collect with a new source in `standard_news`. Then add the idle wait, then the
+    gate in `standard_checks`, and leave the terminal for last.
   - >-
     Keep one open request on each teammate: its type, who must answer, and its id. The
     gate is closed while there is one, and each answer replaces it. For the prompt, use
@@ -52,5 +56,5 @@ hints:
 fails: test_the_team_is_capped_and_names_are_checked
 why: |
   No agent touches another's history: each collects its own messages between rounds, so the loop needs
-  no lock. The plan gate is a check in `run_tool` against state that only `review_plan` can clear,
+  no lock. The plan gate is an entry in `standard_checks`, and only `review_plan` can open it,
   which is why no message can talk its way past it.

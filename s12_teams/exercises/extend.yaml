@@ -26,16 +26,19 @@ solution:
     new: |2
           """Send mail to `lead`, a teammate, or `all`, which wakes everyone and so costs the most.
           Answers wake you, so end your turn rather than wait."""
-          for name in (names := recipients(agent, to)):
+          names = _recipients(agent, to)
+          for name in names:
               post(agent, name, content)
           return f"Sent to {', '.join(names)}."
 
 
-      def recipients(sender: Agent, to: str) -> list[str]:
+      def _recipients(sender: Agent, to: str) -> list[str]:
+          """The names of those who get a message with this address."""
           if to != "all":
               return [to if to == "lead" else find_teammate(sender, to).name]
           everyone = ["lead", *(mate.name for mate in teammates(sender))]
-          if not (others := [name for name in everyone if name != sender.name]):
+          others = [name for name in everyone if name != sender.name]
+          if not others:
               raise ToolError("There is nobody else on the team. Start someone with spawn_teammate.")
           return others
   - old: '["lead", *map(str.lower'

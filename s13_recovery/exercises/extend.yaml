@@ -29,16 +29,16 @@ solution:
       number_setting("AGENT_RETRY_SECONDS", 0.5))
           max_wait: float = field(default_factory=lambda: number_setting("AGENT_MAX_WAIT_SECONDS", 300))
   - old: |2
-                  return float(value) * unit
+                  return float(headers[name]) * unit
     new: |2
-                  return float(value) * unit
+                  return float(headers[name]) * unit
           with suppress(ValueError):
               until = parsedate_to_datetime(headers.get("retry-after", ""))
               return max(until.timestamp() - time.time(), 0.0)
   - old: |2
                   if state.overloads >= OVERLOADS_BEFORE_FALLBACK:
     new: |2
-                  if error.wait > session.max_wait:
+                  if error.wait > agent.session.max_wait:
                       advice = f"Try again in about {math.ceil(error.wait / 60):,} min."
                       raise ModelError(f"{error}\n{advice}", "fatal") from error
                   if state.overloads >= OVERLOADS_BEFORE_FALLBACK:

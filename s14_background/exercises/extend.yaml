@@ -1,10 +1,10 @@
 title: Jobs that a resume has lost
 task: |
-  Jobs are not in the transcript. After `--continue`, the model still has a placeholder that says
-  "Its end will wake you", and waits for news that will never come. Tell it. The tests require
-  that:
+  After `--continue`, a reminder lists the ids of the jobs that ended with the last process. It does
+  not say that their outcome is unknown, or where their output is, and a summary may have dropped
+  the placeholder that had the path. Give each a proper report. The tests require that:
 
-  - On resume, each job that has a placeholder in the history but no notification gets one now. It
+  - On resume, each job that got a placeholder but no notification gets one now. It
     is a `<task_notification>` block with the job's id, the path of its output, and the word
     "lost".
   - A job whose end was reported gets nothing.
@@ -12,37 +12,43 @@ task: |
   - Nothing earlier in the history changes.
 hints:
   - >-
-    The new process has no `Job` objects. What does the history itself say about which
-    jobs began and which ended?
+    The new process has no `Job` objects. How does `resume` know which ids to put in its
+    reminder?
   - >-
-    `resume_claims` shows how to search the history as text, and where to plug in. A placeholder
-    holds the id and the path, and a notification holds `bg_... has ended`.
+    `_standing` adds what is true at the moment to each saved message, and `Record.update`
+    keeps the latest value of each field. Save the logs' paths in the same way.
   - >-
-    Append a user message for each id that began and did not end. If your notice also
-    says `bg_... has ended`, the next resume takes it for a notification, and you need
-    no other record.
+    Give `Record` a field that maps a job's id to its log, and fill it in `_standing`. At
+    the end of `resume`, add a user message for each entry.
 solution:
+  - old: |
+      and would end with the process
+    new: |
+      and would end with the process
+          logs: dict[str, str] = {}  # where the output of each unreported job is, by its id
+  - old: |
+      *agent.jobs]
+    new: |
+      *agent.jobs]
+          facts["logs"] = {job.id: str(job.log) for job in agent.jobs.values()}
+  - old: |
+      {gone}.</reminder>")
+    new: |
+      {gone}.</reminder>")
+          for job_id, log in saved.logs.items():
+              lead.add("user", _lost_job(job_id, log))
   - old: def stop_jobs(
     new: |-
-      def report_lost_jobs(lead: Agent) -> None:
-          """A placeholder promises news, but the process that would have sent it is gone."""
-          history = "\n".join(plain(block) for entry in lead.messages for block in entry["content"])
-          started = re.findall(r"background as (bg_\w+)\. Its output so far is in (.+)", history)
-          for job_id, log in dict(started).items():
-              if f"{job_id} has ended" not in history:
-                  lead.show(heading := f"{job_id} has ended with the last session. Its outcome is lost.")
-                  body = f"Output: {log}\nIt may have finished, or still run. Check before you repeat it."
-                  lead.add("user", f"<task_notification>\n{heading}\n{body}\n</task_notification>")
+      def _lost_job(job_id: str, log: str) -> str:
+          """The notification that a placeholder promised, for a job whose process is gone."""
+          heading = f"The outcome of {job_id} is lost."
+          advice = "It may have finished, or still run. Check before you repeat it."
+          return f"<task_notification>\n{heading}\nOutput: {log}\n{advice}\n</task_notification>"
 
 
       def stop_jobs(
-  - old: |2
-              resume_claims(lead)
-    new: |2
-              resume_claims(lead)
-              report_lost_jobs(lead)
 why: |
-  The history is the only record that survives, and it is enough: a placeholder with no
-  notification is a lost job. The notice has the form of a real notification, so it is saved like
-  one and is never repeated. It does not say that the command failed, since after a `kill -9` it
-  may still be running.
+  Each saved message states which jobs are still unreported, so the last one tells a resume what
+  was lost. The notice is saved in the same way, by a process that has no jobs, and so it is never
+  repeated. It does not say that the command failed, since after a `kill -9` it may still be
+  running.

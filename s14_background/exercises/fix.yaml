@@ -13,10 +13,11 @@ hints:
     may the clock detach a command?
   - >-
     Let the clock detach only the last call of a reply. Compare `job.call` with the last
-    `tool_use` block of `agent.messages[-1]`, and otherwise wait with no limit.
+    `tool_use` block of `agent.messages[-1]`, and otherwise wait until it ends or times out.
 starter:
   - old: |2
-          last = job.call["id"] == blocks_of(agent.messages[-1], "tool_use")[-1]["id"]
+          calls = [call["id"] for entry in agent.messages[-1:] for call in blocks_of(entry, "tool_use")]
+          last = calls[-1:] == [job.call.get("id")]
           may_detach = last and len(agent.jobs) < MAX_JOBS  # a later call may need this one's work
     new: |2
           may_detach = len(agent.jobs) < MAX_JOBS
