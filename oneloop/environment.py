@@ -1,13 +1,17 @@
 """The settings that a lesson needs to reach a real model."""
 
+import io
 import os
+import re
 from pathlib import Path
 
 from dotenv import dotenv_values
+from dotenv.parser import parse_stream
 
 from oneloop.course import INSTALLED, ROOT, CourseError
 
 KEYS = ("ANTHROPIC_API_KEY", "ANTHROPIC_AUTH_TOKEN")
+_URL = "ANTHROPIC_BASE_URL"
 
 
 def personal_file() -> Path:
@@ -16,16 +20,41 @@ def personal_file() -> Path:
 
 def layered_environment(root: Path = ROOT) -> dict[str, str]:
     """The real environment, over the course's .env, over ~/.config/oneloop/.env."""
+    layers = [dict(os.environ), _set_in(root / ".env"), _set_in(personal_file())]
     environment = dict(os.environ)
-    for path in (root / ".env", personal_file()):
-        # The two names are one setting, or a file's key would go to the server meant for a token.
-        settled = KEYS if has_key(environment) else ()
-        for name, value in read_env_file(path).items():
-            # A blank value is unset, so a copied .env.example hides nothing beneath it.
-            unset = name not in settled and not environment.get(name, "").strip()
-            if unset and value and value.strip():
-                environment[name] = value
-    return environment
+    for layer in layers[1:]:
+        # A blank value is unset, so a copied .env.example hides nothing beneath it.
+        environment |= {name: layer[name] for name in layer if not _value(environment, name)}
+    for name in KEYS:  # The two names are one setting, so both come from one layer.
+        environment.pop(name, None)
+    return environment | _key_for(_value(environment, _URL), layers)
+
+
+def _key_for(url: str, layers: list[dict[str, str]]) -> dict[str, str]:
+    """The key that is set beside this URL, or else one that is set beside no other."""
+    with_key = list(filter(has_key, layers))
+    for wanted in (url, ""):
+        for layer in with_key:
+            if _value(layer, _URL) == wanted:
+                return {name: layer[name] for name in KEYS if name in layer}
+    if with_key:
+        raise CourseError(f"The key that is set is for another URL. Set a key beside {url}.")
+    return {}
+
+
+def _value(layer: dict[str, str], name: str) -> str:
+    return layer.get(name, "").strip()
+
+
+def _set_in(path: Path) -> dict[str, str]:
+    """What a file sets. A line that was skipped could send the key to the wrong host, so stop."""
+    values = read_env_file(path)
+    text = path.read_text("utf-8-sig") if path.is_file() else ""
+    for line in parse_stream(io.StringIO(text)):
+        if line.error or (line.key and line.value is None):
+            blanks = re.split(r"\S", line.original.string)[0].count("\n")
+            raise CourseError(f"{path}, line {line.original.line + blanks}: write NAME=value.")
+    return {name: value for name, value in values.items() if value and value.strip()}
 
 
 def has_key(environment: dict[str, str]) -> bool:

@@ -21,11 +21,13 @@ import hashlib
 import json
 import os
 import re
+import select
 import shlex
 import signal
 import subprocess
 import tempfile
 import textwrap
+import threading
 import time
 import unicodedata
 from collections import Counter
@@ -343,9 +345,10 @@ def run_agent(root: Path, state: State, command: str, prompt: str, timeout: floa
     ):
         given.write(printable(prompt).encode())
         given.seek(0)
-        streams = {"stdin": given, "stdout": out, "stderr": err}
-        with process_group(command, cwd=root, env=env, **streams) as process:
-            fault = wait_for(process, timeout, out, err, echo=True)
+        with _pipe_to(out) as to_out, _pipe_to(err, echo=True) as to_err:
+            streams = {"stdin": given, "stdout": to_out, "stderr": to_err}
+            with process_group(command, cwd=root, env=env, **streams) as process:
+                fault = wait_for(process, timeout, out, err)
         stdout = read_log(out).decode(errors="replace")
         stderr = read_log(err).decode(errors="replace")
     return interpret(root, fault, stdout, stderr)
@@ -408,9 +411,10 @@ def run_check(root: Path, state: State, timeout: float) -> list[Failure]:
         return []
     env = {name: value for name, value in os.environ.items() if name not in KEY_NAMES}
     with open_log(root, record_name(state, "check.log")) as log:
-        streams = {"stdin": DEVNULL, "stdout": log, "stderr": log}
-        with process_group(state.check, cwd=root, env=env, **streams) as process:
-            fault = wait_for(process, timeout, log)
+        with _pipe_to(log) as pipe:
+            streams = {"stdin": DEVNULL, "stdout": pipe, "stderr": pipe}
+            with process_group(state.check, cwd=root, env=env, **streams) as process:
+                fault = wait_for(process, timeout, log)
         output = read_log(log).decode(errors="replace")
     return [failure(root, "check", fault, output)] if fault else []
 
@@ -1070,12 +1074,12 @@ def wait_for(process: Process, timeout: float, *logs: IO[bytes], echo: bool = Fa
             process.wait(0.1)
         if echo:
             shown = show_new_lines(logs[-1], shown)
+        if sum(map(size, logs)) > MAX_OUTPUT_BYTES:
+            return f"stopped after {MAX_OUTPUT_BYTES:,} bytes of output"
         if process.returncode is not None:
             return f"exit status {process.returncode}" if process.returncode else ""
         if time.monotonic() > deadline:
             return f"stopped at the --timeout of {timeout:g} seconds"
-        if sum(map(size, logs)) > MAX_OUTPUT_BYTES:
-            return f"stopped after {MAX_OUTPUT_BYTES:,} bytes of output"
 
 
 # ── Logs ──────────────────────────────────────────────────────────────────────────────────────────
@@ -1084,8 +1088,44 @@ MAX_READ_BYTES = 1_000_000
 
 
 def open_log(root: Path, name: Path) -> IO[bytes]:
-    """Open a file for a command's stream. Unlike a pipe, it never makes either side wait."""
+    """Open a file for one of a command's streams."""
     return make_room(root, name).open("w+b")
+
+
+@contextmanager
+def _pipe_to(log: IO[bytes], echo: bool = False) -> Iterator[int]:
+    """Give a pipe that is copied to a log. Given the log itself, `> /dev/stderr` would empty it."""
+    reading, writing = os.pipe()
+    over = threading.Event()
+    copier = threading.Thread(target=_copy, args=[reading, log, over, echo], daemon=True)
+    copier.start()
+    try:
+        yield writing
+    finally:
+        over.set()
+        os.close(writing)
+        copier.join()
+
+
+def _copy(reading: int, log: IO[bytes], over: threading.Event, echo: bool) -> None:
+    """Copy until the command is over and the pipe is empty. A daemon may never close it."""
+    shown = 0
+    next_look = 0.0
+    with suppress(OSError), open(reading, "rb", buffering=0) as pipe:
+        while size(log) <= MAX_OUTPUT_BYTES:
+            last_look = over.is_set()
+            if select.select([pipe], [], [], 0 if last_look else 0.1)[0]:
+                data = pipe.read(65536)
+                if not data:
+                    break
+                os.write(log.fileno(), data)
+            elif last_look:
+                break
+            if echo and time.monotonic() > next_look:  # in batches, so that a flood is clipped
+                shown = show_new_lines(log, shown)
+                next_look = time.monotonic() + 0.1
+        if echo:
+            show_new_lines(log, shown)
 
 
 def size(log: IO[bytes]) -> int:
