@@ -4,14 +4,16 @@ import argparse
 import json
 import shlex
 import subprocess
+import timeit
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from statistics import median
 
 from benchmarks.contestants import S17, BenchError
 from benchmarks.measure import run_task, scratch, time_prompt
-from benchmarks.page import mib, ms, provenance, table, write_blocks
+from benchmarks.page import mib, ms, provenance, table, verdict, write_blocks
 from benchmarks.speed import at_least, exit_with, progress, some_of
 from benchmarks.stopwatch import Step, shell_steps
 from oneloop.api import call
@@ -19,6 +21,7 @@ from oneloop.api import call
 FACTOR = 10
 MAX_GROWTH = 15  # tenfold, with room for noise; what is quadratic grows a hundredfold
 LAUNCH, FIRST_REQUEST, MEMORY = "Launch to typing, ms", "Launch to request, ms", "Peak memory, MiB"
+_GIT_GREP = "`git grep`, ms"
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,7 @@ class Case:
     usual: int
     fill: Callable[[Path, int], list[Step]]  # makes the files, and returns the calls to time
     flags: list[str] = field(default_factory=list)
+    peer: list[str] = field(default_factory=list)  # a command to time on the same files
 
 
 def write(path: Path, text: str) -> None:
@@ -90,7 +94,7 @@ CASES = {
     "skills": Case("{:,} skills", 100, fill_skills),
     "tasks": Case("{:,} tasks", 1000, fill_tasks),
     "transcript": Case("{:,} MB transcript", 10, fill_transcript, ["--continue"]),
-    "files": Case("{:,} files", 10_000, fill_files),
+    "files": Case("{:,} files", 10_000, fill_files, peer=["git", "grep", "needle"]),
 }
 
 
@@ -100,11 +104,30 @@ def measure(case: Case, size: int) -> dict[str, float]:
         steps = case.fill(folder, size)
         typing = time_prompt(S17, folder, *case.flags)
         run = run_task(S17, steps, folder, *case.flags)
+        peer = {_GIT_GREP: _time_command(case.peer, folder)} if case.peer else {}
     if "--continue" in case.flags and len(json.loads(run.first_request)["messages"]) < 100:
         raise BenchError("s17 did not go on with the saved conversation.")
     calls = [f"`{step.turn.blocks[0]['name']}`, ms" for step in steps]
     times = {LAUNCH: typing, FIRST_REQUEST: run.launch, **dict(zip(calls, run.rounds, strict=True))}
-    return times | {MEMORY: run.peak_bytes}
+    return times | peer | {MEMORY: run.peak_bytes}
+
+
+def _time_command(words: list[str], folder: Path) -> float:
+    """The median of three runs in the workspace."""
+    env = S17.environment(folder, "")
+    command = partial(subprocess.run, words, cwd=folder / "workspace", env=env, capture_output=True)
+    return median(timeit.repeat(lambda: command().check_returncode(), number=1, repeat=3))
+
+
+def _search_targets(large: list[dict[str, float]]) -> str:
+    """How `grep` and `glob` compare at the larger size."""
+    figures = ("`grep`, ms", "`glob`, ms", _GIT_GREP)
+    grep, glob, git = (median(run[figure] for run in large) for figure in figures)
+    rows = [
+        ["`grep` to `git grep`", f"{grep / git:.1f}", "3", verdict(grep <= 3 * git)],
+        ["`glob` to `grep`", f"{glob / grep:.1f}", "1", verdict(glob <= grep)],
+    ]
+    return table(["Time at the larger size", "Found", "Target", ""], rows)
 
 
 def compare(
@@ -131,12 +154,16 @@ def main(argv: list[str]) -> int:
     if options.write and options.only:
         parser.error("--write replaces the whole table, so it does not go with --only")
     rows = []
+    targets = []
     for case in (CASES[name] for name in options.only or CASES):
         runs = [measure(case, size) for size in [case.usual, case.usual * FACTOR] * options.repeats]
         rows += compare(case, runs[::2], runs[1::2])
+        if case.peer:
+            targets.append(_search_targets(runs[1::2]))
     head = ["Sizes", "Figure", "Usual", "Ten times", "Growth", "In proportion"]
     source = provenance(f"python -m benchmarks.scale {shlex.join(argv)}".strip())
-    print(text := f"{table(head, rows)}\n\n{source}")
+    text = "\n\n".join([table(head, rows), *targets, source])
+    print(text)
     if options.write:
         write_blocks({"scale": text})
     return 0
