@@ -1116,7 +1116,7 @@ def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
 def _what_is_missing(agent: Agent, name: str, inputs: Json) -> str:
     """Say why a call needs a question, so that the model or the user can do without one."""
     if covered(agent, "ask", name, inputs):
-        return "A rule says to ask about this."
+        return "A rule says to ask about this. The grep tool can search around private files."
     parts = _uncovered(agent, _rules(agent, "allow", name), inputs) if name == "bash" else [name]
     return f"The user can add an allow rule. None covers: {one_line(', '.join(parts), 300)}"
 
@@ -1364,7 +1364,8 @@ def read_command(command: str) -> Script:
     root = tree_sitter.Parser(_BASH).parse(command.encode(errors="replace")).root_node
     # tree-sitter takes these for spaces, where bash makes them part of a word.
     odd_spaces = re.search(r"[\0\r\v\f]|(?<![ \t])\\\n|^\\\n|\n\s*\\", command)
-    script = Script(understood=not root.has_error and not odd_spaces)
+    is_whole = _text(root).strip(" \t\n") == command.strip(" \t\n")
+    script = Script(understood=is_whole and not root.has_error and not odd_spaces)
     in_background = re.search(r"(?<![&>|])&(?![&>])", command)
     script.opens_with_cd = bool(re.match(r"cd [\w./-]+ *(&&|;|\n)", command)) and not in_background
     nodes = [root]
@@ -1377,11 +1378,10 @@ def read_command(command: str) -> Script:
 def _read_node(node: tree_sitter.Node, script: Script) -> list[tree_sitter.Node]:
     """Note what one node does, and return the nodes within it that are still to be read."""
     children = node.named_children
+    script.understood &= _skips_nothing(node)
     if node.type == "command":
-        words = [each for each in children if not each.type.endswith("_redirect")]
+        words = [each for each in node.children if not each.type.endswith("_redirect")]
         script.commands.append([_text(each) for each in words])
-        gaps = pairwise(node.children)
-        script.understood &= all(left.end_byte < right.start_byte for left, right in gaps)
         return [each for each in children if not _is_plain(_text(each))]
     if node.type == "file_redirect":
         _read_redirect(node, script)
@@ -1389,11 +1389,27 @@ def _read_node(node: tree_sitter.Node, script: Script) -> list[tree_sitter.Node]
     if node.type == "heredoc_start":  # unless its marker is quoted, bash expands the text
         script.understood &= bool(re.fullmatch(r"""(['"])\w+\1""", _text(node)))
     if node.type == "heredoc_redirect":  # tree-sitter can end the text at the wrong line
-        marker = _text(node.named_children[node.named_children[0].type == "file_descriptor"])
-        script.understood &= _text(node).count(marker.strip("'\"")) == 2
-        script.understood &= _text(node).endswith("\n" + marker.strip("'\""))
+        marker = _unquoted(_text(children[0])) if children else ""
+        script.understood &= _text(node).count(marker) == 2 and _text(node).endswith(f"\n{marker}")
     script.understood &= node.type in _STRUCTURE | _HEREDOC
     return children
+
+
+def _skips_nothing(node: tree_sitter.Node) -> bool:
+    """Whether only spaces part a node's children. tree-sitter can drop a word, or a line's end."""
+    spaces = {
+        "command": rb"[ \t]+",
+        "redirected_statement": rb"[ \t]*",
+        "file_redirect": rb"[ \t]*",
+    }
+    text = node.text or b""
+    for left, right in pairwise(node.children):
+        gap = text[left.end_byte - node.start_byte : right.start_byte - node.start_byte]
+        if not re.fullmatch(spaces.get(node.type, rb"[ \t\n]*"), gap.replace(b"\\\n", b"")):
+            return False
+        if right.type == "comment" and not gap:  # to bash, this # is part of a word
+            return False
+    return True
 
 
 def _read_redirect(node: tree_sitter.Node, script: Script) -> None:
@@ -1401,6 +1417,7 @@ def _read_redirect(node: tree_sitter.Node, script: Script) -> None:
     operator = next((each.type for each in node.children if not each.is_named), "")
     targets = [_text(each) for each in node.children_by_field_name("destination")]
     script.understood &= len(targets) == 1 and _is_plain(targets[0])  # more would be arguments
+    script.understood &= bool(re.match(r"\d?[<>&]", _text(node)))
     for target in targets[:1]:
         if target != "/dev/null" and not (operator.endswith("&") and target.isdigit()):
             (script.reads if operator == "<" else script.writes).append(target)
@@ -1420,12 +1437,10 @@ def _is_plain(word: str) -> bool:
 
 def _unquoted(word: str) -> str:
     """A word as the program receives it, if it is plain. Otherwise, a guess."""
+    if not re.search(r"""['"\\]""", word):
+        return word
     with suppress(ValueError):
-        return (
-            " ".join(shlex.split(word.removeprefix("$")))
-            if re.search(r"""['"\\]""", word)
-            else word
-        )
+        return " ".join(shlex.split(word.removeprefix("$")))
     return re.sub(r"""['"\\]""", "", word)
 
 
@@ -1503,11 +1518,15 @@ def _folders(agent: Agent, script: Script) -> list[Path]:
 def _paths(agent: Agent, script: Script, word: str) -> Iterator[Path]:
     """Every path that a word may stand for, after `cd`, `~` and globs."""
     name = os.path.expanduser(_unquoted(word))
-    is_glob = re.search(r"[*?\[]", re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", word))
     for folder in _folders(agent, script):
-        matches = list(iglob(name, root_dir=folder)) if is_glob else []
+        matches = list(iglob(name, root_dir=folder)) if _is_glob(word) else []
         for each in matches or [name]:
             yield Path("/") if each.startswith("~") else folder / each
+
+
+def _is_glob(word: str) -> bool:
+    """Whether a word has a wildcard outside its quotes."""
+    return bool(re.search(r"[*?\[]", re.sub(r"""'[^']*'|"[^"]*"|\\.""", "", word)))
 
 
 def suspects(command: str) -> Iterator[str]:
@@ -1582,13 +1601,20 @@ def _files_read(agent: Agent, script: Script, rules: list[Rule]) -> Iterator[Pat
             continue
         paths = [path for word in arguments for path in _paths(agent, script, word)]
         yield from filter(os.path.exists, paths)
-        if _program(program) == "rg" or any(re.match(r"-\w*[rRd]|--(rec|d)", w) for w in arguments):
-            named = list(filter(os.path.exists, paths[1:]))  # the first may be a pattern
-            for folder in [
-                *filter(os.path.isdir, paths),
-                *([] if named else _folders(agent, script)),
-            ]:
+        values = list(map(_unquoted, arguments))
+        if _program(program) == "rg" or any(re.match(r"-\w*[rRd]|--(rec|d)", v) for v in values):
+            folders = list(filter(os.path.isdir, paths))
+            if not _names_a_place(values):
+                folders += _folders(agent, script)
+            for folder in folders:
                 yield from _named_by(rules, folder) if _is_inside(agent, folder) else []
+
+
+def _names_a_place(arguments: list[str]) -> bool:
+    """Whether a search surely has a path after its pattern. If not, it starts where it is."""
+    takes_a_value = re.compile(r"-\w*[ABCDEMTdefgjmt]|--[\w-]+").fullmatch
+    pairs = pairwise(["", *arguments])
+    return sum(not word.startswith("-") and not takes_a_value(before) for before, word in pairs) > 1
 
 
 def _named_by(rules: list[Rule], folder: Path) -> Iterator[Path]:

@@ -172,3 +172,10 @@ def test_a_file_that_may_not_be_edited_is_closed_to_redirects_but_can_be_read(ag
     writes = ["echo x > m", "make 2>> m", "cat <<EOF > m\nx\nEOF", "echo $(date) > m"]
     assert refused_among(agent, [*writes, "cat m", "wc -c < m"], BYPASS) == writes
     assert (workspace / "m").read_text() == "kept"
+
+
+def test_a_line_that_the_parser_misreads_is_not_allowed(agent):
+    """tree-sitter reports no error for these, and takes the second command for an argument."""
+    rules(agent, allow=["Bash(true:*)"])
+    commands = ["true =~\ntouch", "true == \ntouch", "true a\n-2>&1", "true;\\ #\t& touch a"]
+    assert allowed_among(agent, commands) == []

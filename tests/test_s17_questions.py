@@ -34,6 +34,13 @@ def test_always_saves_no_rule_for_a_part_that_only_reads(agent):
     assert saved_rules(agent) == ["Bash(make test:*)"]
 
 
+def test_always_for_a_read_outside_the_workspace_opens_no_other_file(agent):
+    agent.write("../notes.txt", "public")
+    run = agent.terminal(bash("cat ../notes.txt"), mode="default")
+    answer_always(run)
+    assert saved_rules(agent) == ["Bash(cat ../notes.txt)"]
+
+
 def test_always_for_edits_ends_when_the_conversation_is_cleared(agent):
     turns = [write("a"), "First.", write("a", "again"), "Second."]
     run = agent.terminal(*turns, task=None, mode="default")

@@ -143,3 +143,16 @@ def test_reading_parts_need_no_rule_beside_an_allowed_one(agent):
     commands = ["touch x 2>&1 | tail -20", "git diff --stat && touch y"]
     assert refused_among(agent, commands) == []
     assert allowed_among(agent, commands, "plan") == []
+
+
+def test_an_option_counts_in_quotes_too(agent):
+    agent.write("kept.txt", "one\ntwo\n")
+    agent.write(".env", "SECRET\n")
+    assert allowed_among(agent, ["sed -n 1p '-i' kept.txt", "grep '-r' S ."]) == []
+
+
+def test_a_pattern_that_is_a_files_name_does_not_hide_where_a_search_goes(agent):
+    agent.write("lib/kept.txt", "one\n")
+    agent.write(".env", "SECRET\n")
+    commands = ["grep -rv lib", "grep -rv -A 3 lib", "grep -rv -e x -e lib", "grep -rn one lib"]
+    assert allowed_among(agent, commands) == ["grep -rn one lib"]

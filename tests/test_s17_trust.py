@@ -88,3 +88,14 @@ def test_the_question_shows_a_hooks_args_and_comes_again_when_they_change(agent,
         run.type(answer)
         run.screen.expect(pexpect.EOF)
     assert (workspace / "first").exists() and not (workspace / "second").exists()
+
+
+@pytest.mark.inside
+def test_a_wider_condition_on_a_hook_is_a_new_thing_to_trust(agent):
+    powers = []
+    for condition in ("Bash(git status)", "Bash(*)"):
+        group = {"hooks": [{"command": "true", "if": condition}]}
+        agent.write(".claude/settings.json", {"hooks": {"PreToolUse": [group]}})
+        with agent.lead() as (lesson, lead):
+            powers.append(lesson.folder_powers(lead.session))
+    assert powers[0] != powers[1]

@@ -201,17 +201,36 @@ def test_any_conversation_gives_requests_that_the_api_accepts(runner, tried):
 # A command that the rules allow runs no program outside them.
 
 RULES = ["Bash(ok:*)", "Bash(git status:*)", "Bash(make test)"]
-STAND_INS = ["ok", "okay", "git", "make", "ls", "bad"]
+STAND_INS = ["ok", "okay", "git", "make", "ls", "cat", "bad"]
 # A stand-in only logs its name and arguments. So does any name that bash cannot find.
 STAND_IN = """#!/bin/sh\nprintf '%s\\037' "${0##*/}" "$@" > "$LOGS/$$"\n"""
 NOT_FOUND = """command_not_found_handle() { printf '%s\\037' "$@" > "$LOGS/$BASHPID"; }\n"""
 
 # No piece starts an absolute path and PATH holds only the stand-ins, so nothing real can run.
-HEADS = ["ok", "ok x", "git status", "git status -s", "make test", "ls", "pwd"]
+HEADS = ["ok", "ok x", "git status", "git status -s", "make test", "ls", "pwd", "cd ."]
 OTHERS = ["bad", "okay", "git push", "make", "./bad", "b?d", "eval bad", "exec bad", "X=1 bad"]
 JOINS = [";", "&", "&&", "|", "||", "|&", "\n", " ", "\t", "\r", "\v", "\xa0", "\u2028", "\\\n"]
 MARKS = [*"'\"`\\$#!*?~=(){}[]<>", "$(", "${X:-", "$'", "<(", ">(", "<<X\n", "2>", "\\'", '\\"']
 WRAPS = ["'{}'", '"{}"', "$({})", "`{}`", "<({})", "({})", "$'{}'", "#{}\n", "\\'{}\\'", '\\"{}\\"']
+
+MARKS += [
+    "2>&1",
+    ">&2",
+    ">&",
+    ">&-",
+    "&>",
+    "$?",
+    "^",
+    "@{u}",
+    "{a,b}",
+    "\\ ",
+    " \\\n",
+    "<<<",
+    "$[",
+    "X",
+]
+WRAPS += ["<<X\n{}\nX\n", "<<'X'\n{}\nX\n", "<<-'X'\n{}\n\tX\n", '<<"X" {}\nX\n', "# {}", '"{}$"']
+WRAPS += ["\"$(cat <<'X'\n{}\nX\n)\"", '"$(cat <<X\n{}\nX\n)"', "[[ -v 'a[{}]' ]]", "2>&1 {}"]
 
 phrases = st.recursive(
     st.sampled_from(OTHERS) | st.sampled_from(JOINS) | st.sampled_from(MARKS),
@@ -235,12 +254,15 @@ commands = st.one_of(
     simple,
     st.builds("{}{}{}".format, simple, st.sampled_from(JOINS), simple),
     st.builds("{}{}".format, phrases, simple),
+    st.builds("{} {}".format, simple, st.builds(str.format, st.sampled_from(WRAPS), phrases)),
+    st.builds("({}){}{}".format, simple, st.sampled_from(JOINS), simple),
 )
 
 
 def within_the_rules(words):
-    """By the words that the program really got. `ls` needs no rule."""
-    return words[0] in ("ok", "ls") or words[:2] == ["git", "status"] or words == ["make", "test"]
+    """By the words that the program really got. `ls` needs no rule, nor does a message's `cat`."""
+    named = words[:2] == ["git", "status"] or words in (["make", "test"], ["cat"])
+    return named or words[0] in ("ok", "ls")
 
 
 def run_in_bash(command, folder):
