@@ -100,7 +100,8 @@ def reply(blocks, stop_reason=None, thinking=True):
 
 
 blocks = st.lists(st.sampled_from(CALLS + TEXTS), max_size=3)
-working = st.builds(reply, st.lists(st.sampled_from(CALLS), min_size=1, max_size=3))
+any_call = st.just(CALLS[0]) | st.sampled_from(CALLS)  # often the long file, to fill the context
+working = st.builds(reply, st.lists(any_call, min_size=1, max_size=3))
 odd = st.builds(reply, blocks, st.none() | st.sampled_from(STOPS), st.booleans())
 faults = st.sampled_from(FAILURES) | st.builds(broken, working, st.sampled_from(BREAKS))
 
