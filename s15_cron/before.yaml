@@ -13,10 +13,10 @@ runs:
   - task: Any news?
     args: [--continue]
     turns:
-      - expect_history: I will check in an hour
+      - expect_history: [I will check in an hour, These ended with the last process]
         expect_nowhere: [FAILED, has ended]
-        say: Not yet. My check is still waiting.
-        note: It is not. This process has no job, so it exits.
+        say: No. My check ended with the last process.
+        note: This process has no job, so it exits.
 failure: >-
   The alarm lived in one process, and ended with it. The history still holds the promise, but
   nothing will ever wake the model to see that the deploy failed.

@@ -15,7 +15,9 @@ task: |
     mode cancels nothing.
   - A due prompt arrives as exactly `[Scheduled] PROMPT`: after a round's results if the lead is
     busy, and without harm to a half-typed line if it is idle. A change to the file is noticed while
-    the agent is up. A run with one task gets what is already due, and does not wait for more.
+    the agent is up.
+  - A run with one task, even with `--continue`, leaves the schedules that it finds as they are, due
+    or not. They wait for a conversation or for `--serve`.
   - Missed slots become one run, and a schedule that is not recurring is then removed.
   - A damaged file is named in a warning on stderr, and is never overwritten: `schedule_cron` gives
     an error. One bad expression is named there by its id, and the others run.
@@ -34,9 +36,9 @@ hints:
     due. The lead's thread takes the lock, reads the file afresh, moves `next_run` on
     and queues the prompt.
   - >-
-    Empty the queue at the end of `deliver_news`, and make the wait in `read_prompts`
-    ask the scheduler too. For daylight saving, the clock needs a `ZoneInfo`: a bare offset
-    is not enough.
+    Add a function that empties the queue to `standard_news`, and make the wait in `read_prompts`
+    ask the scheduler too. For daylight saving, the clock needs a named zone, which `tzlocal`
+    gives: a bare offset is not enough.
 fails: test_one_bad_entry_does_not_stop_the_others
 why: |
   A stored `next_run` turns a moment into a fact that stays true until someone acts on it, under a

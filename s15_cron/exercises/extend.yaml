@@ -32,21 +32,25 @@ solution:
           next_run: AwareDatetime
           expires: AwareDatetime | None = None
   - old: |2
-          for job in [job for job in jobs if job.next_run <= now]:
+              try:
+                  job.next_run = next_slot(job.cron, now)
     new: |2
-          for job in [job for job in jobs if job.next_run <= now]:
               if job.expires and job.expires < now:
                   show(f"{job.id} has expired: {one_line(job.prompt)}")
                   jobs.remove(job)
                   continue
-  - old: |2
-          agent: Agent, cron: str, prompt: Annotated[str, Field(pattern=r"\S")], recurring: bool = True
-    new: |2
+              try:
+                  job.next_run = next_slot(job.cron, now)
+  - old: |
+      def schedule_cron(agent: Agent, cron: str, prompt: Words, recurring: bool = True) -> str:
+    new: |
+      def schedule_cron(
           agent: Agent,
           cron: str,
-          prompt: Annotated[str, Field(pattern=r"\S")],
+          prompt: Words,
           recurring: bool = True,
           hours: Annotated[float, Field(gt=0, le=100_000)] | None = None,
+      ) -> str:
   - old: |
       or six with seconds first."""
     new: |

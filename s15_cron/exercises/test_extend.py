@@ -38,7 +38,7 @@ def test_an_expired_schedule_is_removed_and_the_others_run(agent):
         due | {"id": "cron_endless", "prompt": "ENDLESS"},
     ]
     agent.write(".agent/cron.json", {"version": 1, "jobs": jobs})
-    run = agent.run()
+    run = agent.talk(["Go."])
     assert [run.ever_sent(job["prompt"]) for job in jobs] == [False, True, True]
     assert [job["id"] for job in stored(agent)] == ["cron_fresh", "cron_endless"]
     assert "cron_stale" in run.stderr and "expired" in run.stderr

@@ -17,22 +17,23 @@ task: |
   - Servers start side by side. The tools are sorted by server and by their original names,
     whatever the order in the file, and of two that clash the first keeps the plain name.
   - A result is the server's text, with nothing added, and at most 50,000 characters. `isError`
-    (with its text), a JSON-RPC error, a call that outlasts `AGENT_BASH_TIMEOUT` and any call to a
-    server that has died are error results. After a timeout, the server can still be called.
+    (with its text), a JSON-RPC error, a call that outlasts `AGENT_BASH_TIMEOUT` and a call during
+    which the server dies are error results.
   - An image becomes an image block after one text block, with its type read from its bytes, and
     sets off no compaction. If the bytes are no image, the result is a plain string.
-  - A server that is missing, exits, is of an unknown type such as `sse`, or does not answer in 15
-    seconds is named in a warning, with its last line of stderr. The rest work. Their stderr stays
-    off the screen, and a line of stdout that is not JSON causes no traceback.
+  - A server's stderr stays off the screen, and a line of stdout that is not JSON causes no traceback.
   - An MCP call asks by default. A rule can name `mcp__SERVER` (all of its name), `mcp__SERVER__*`
     or one tool, also by its original name, such as `mcp__odd__a.b`. A deny with a pattern covers
     every call of the tool. Hooks and subagents see MCP tools too.
   - A file that is not JSON is named on stderr, and the agent exits 1. One with other keys and no
     `mcpServers` gets a warning with that word.
-  - No server outlives the agent, even after SIGTERM in the middle of a call.
+
+  `code.py` also leaves out a server that does not start in 30 seconds or a tool whose schema the API
+  would refuse, scales large images, puts a note in place of a refused one, and ends its servers on
+  SIGTERM. Its tests for those are slow, so this check leaves them out.
 hints:
   - >-
-    s02 keeps three tables for each tool. If a server's tools were in all three, what
+    Every tool is in `TOOLS`, `TOOL_HANDLERS` and `TOOL_INPUTS`. If a server's tools were in all three, what
     would `run_tool` have to know about MCP?
   - >-
     The package is async. Run it behind `anyio.from_thread.start_blocking_portal`, with

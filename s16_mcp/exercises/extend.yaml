@@ -28,7 +28,7 @@ solution:
   - old: def assemble_tool_pool(
     new: |-
       def chosen_tools(server: Connection) -> dict[str, Any]:
-          """By their original names, which are the ones in the server's manual."""
+          """The tools that a server's entry keeps, by the names in the server's manual."""
           offered = {each.name: each for each in server.tools.result()}
           chosen: dict[str, Any] = {}
           for pattern in server.config.tools:

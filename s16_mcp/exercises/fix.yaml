@@ -12,10 +12,10 @@ hints:
   - >-
     Read `Connection.hold`. How many times can it call `list_tools`?
   - >-
-    Any page can have a `next_cursor`. Keep asking until the newest page has none.
+    Any page can have a `next_cursor`. Keep asking until the newest page has none, or repeats one.
 starter:
-  - old: 'while cursor := pages[-1].next_cursor:'
-    new: 'if cursor := pages[0].next_cursor:'
+  - old: while pages[-1].next_cursor not in
+    new: if pages[-1].next_cursor not in
 fails: test_every_page_of_awkward_names_is_valid_distinct_and_routes_back
 why: |
   The code followed the first cursor and no other, so it read two pages at most. That passes a

@@ -19,8 +19,8 @@ hints:
     in the two tools, not in `write_atomic`, which also writes tasks and mail. `@command`
     makes a `slash_undo` function a command.
   - >-
-    Let `None` stand for "there was no file". Tell the model as `slash_mode` does, by
-    appending a reminder, or it will go on as if its edit were there.
+    Let `None` stand for "there was no file". Append a reminder for the model with
+    `lead.add`, or it will go on as if its edit were there.
 solution:
   - old: |2
           terminal: Terminal | None = None
@@ -30,18 +30,20 @@ solution:
   - old: def edited(
     new: |-
       def contents(path: Path) -> bytes | None:
+          """A file's bytes, or None if there is no such file."""
           return path.read_bytes() if path.is_file() else None
 
 
       def write_with_undo(agent: Agent, path: Path, text: str) -> None:
+          """Write a file, and record what /undo needs to put it back."""
           before = contents(path)
           write_atomic(path, text)
           agent.session.changes.append((path, before, text.encode(errors="surrogateescape")))
 
 
       def edited(
-  - old: write_atomic(safe_path(agent, path), content)
-    new: write_with_undo(agent, safe_path(agent, path), content)
+  - old: write_atomic(target, content)
+    new: write_with_undo(agent, target, content)
   - old: write_atomic(target, edited(
     new: write_with_undo(agent, target, edited(
   - old: |-
@@ -56,12 +58,13 @@ solution:
           path, before, after = lead.session.changes.pop()
           name = relative(lead, path)
           try:
-              if contents(path) != after:
-                  return f"{name} has changed since that edit, so it is left as it is."
-              if before is None:
-                  path.unlink()
-              else:
-                  write_atomic(path, before.decode(errors="surrogateescape"))
+              with _owning(path):
+                  if contents(path) != after:
+                      return f"{name} has changed since that edit, so it is left as it is."
+                  if before is None:
+                      path.unlink()
+                  else:
+                      write_atomic(path, before.decode(errors="surrogateescape"))
           except OSError as error:
               raise AgentError(f"Cannot undo the change to {name}: {error}") from error
           lead.add("user", f"<reminder>The user undid the latest change to {name}.</reminder>")

@@ -15,9 +15,8 @@ hints:
     `message_start` brings the input counts, and `message_delta` may bring only the output's.
     Merge the second into the first, and do not let a null replace a count.
 starter:
-  - old: 'reply["usage"] |= {kind: n for kind, n in event.get("usage", {}).items() if
-      n}'
-    new: reply["usage"] = event.get("usage", {})
+  - old: 'reply["usage"] |= {kind: n for kind, n in (event.get("usage") or {}).items() if n}'
+    new: reply["usage"] = event.get("usage") or {}
 fails: test_cost_covers_children_and_cached_tokens
 why: |
   The last event's usage replaced the first one's, and with it went every input count, which is

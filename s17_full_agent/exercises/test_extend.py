@@ -20,7 +20,8 @@ def test_one_undo_takes_back_one_change_and_tells_the_model(agent):
 
 
 def test_it_goes_back_to_the_very_bytes_and_no_further(agent, workspace):
-    path = agent.write("app.py", original := b"caf\xe9\r\none\r\n")
+    original = b"caf\xe9\r\none\r\n"
+    path = agent.write("app.py", original)
     turn = edit("one", "two") + CREATE + edit("not there", "x")
     run = agent.talk(["go", "/undo", "/undo", "/undo"], turn)
     assert path.read_bytes() == original and not (workspace / "new.txt").exists()
