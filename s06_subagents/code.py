@@ -538,7 +538,8 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
         raise ToolError(f"old_text was not found. {_nearest_match(text, old_text)}")
     if len(starts) > 1 and not replace_all:
         lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:20])
-        problem = f"old_text occurs at least {len(starts)} times, on lines {lines}."
+        times = len(starts) if len(starts) < 100 else "100 or more"
+        problem = f"old_text occurs {times} times, on lines {lines}."
         raise ToolError(f"{problem} Add context to it, or set replace_all.")
     endings = list(re.finditer(r"\r?\n", text))
 
@@ -623,12 +624,11 @@ class _Query:
 
     def find(self, text: str) -> Any:
         left = self.deadline - time.monotonic()
-        if left > 0:
-            with suppress(TimeoutError):
-                return self.compiled.search(text, timeout=left, concurrent=True)
-        raise ToolError(
-            f"The search timed out after {self.seconds:g} s. Simplify it, or narrow it."
-        )
+        try:
+            return self.compiled.search(text, timeout=max(left, 0), concurrent=True)
+        except TimeoutError as error:
+            advice = "Use a simpler pattern, or a smaller folder."
+            raise ToolError(f"The search timed out after {self.seconds:g} s. {advice}") from error
 
     def occurs_in(self, text: str) -> bool:
         """One search of the whole text rules out most files."""
@@ -665,13 +665,15 @@ def _searchable(path: str | Path) -> str:
     try:
         file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # or a named pipe would wait for ever
         try:
-            size = os.fstat(file).st_size
-            data = os.read(file, size if size <= MAX_FILE_BYTES else 8192)
+            data = os.read(file, 8192)  # which is the whole of most files
+            size = os.fstat(file).st_size if len(data) == 8192 else len(data)
+            if b"\0" in data:
+                return ""
+            if len(data) < size <= MAX_FILE_BYTES:
+                data += os.read(file, size)
         finally:
             os.close(file)
     except OSError:
-        return ""
-    if b"\0" in data[:8192]:
         return ""
     text = data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
     return text.removesuffix("\n") if size <= MAX_FILE_BYTES else _TOO_LARGE

@@ -139,6 +139,7 @@ class Turn:
     objections: int = 0  # by Stop hooks
     rounds: int = 0
     refused: list[Json] = field(default_factory=list)  # calls that the gate turned away
+    new_tasks: set[str] = field(default_factory=set)  # the ids of those that the agent created
     cuts: int = 0  # replies in a row that the length limit cut off
     answer: str = ""  # the text of those replies, joined
 
@@ -813,7 +814,8 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
         raise ToolError(f"old_text was not found. {_nearest_match(text, old_text)}")
     if len(starts) > 1 and not replace_all:
         lines = ", ".join(str(text.count("\n", 0, start) + 1) for start in starts[:20])
-        problem = f"old_text occurs at least {len(starts)} times, on lines {lines}."
+        times = len(starts) if len(starts) < 100 else "100 or more"
+        problem = f"old_text occurs {times} times, on lines {lines}."
         raise ToolError(f"{problem} Add context to it, or set replace_all.")
     endings = list(re.finditer(r"\r?\n", text))
 
@@ -898,12 +900,11 @@ class _Query:
 
     def find(self, text: str) -> Any:
         left = self.deadline - time.monotonic()
-        if left > 0:
-            with suppress(TimeoutError):
-                return self.compiled.search(text, timeout=left, concurrent=True)
-        raise ToolError(
-            f"The search timed out after {self.seconds:g} s. Simplify it, or narrow it."
-        )
+        try:
+            return self.compiled.search(text, timeout=max(left, 0), concurrent=True)
+        except TimeoutError as error:
+            advice = "Use a simpler pattern, or a smaller folder."
+            raise ToolError(f"The search timed out after {self.seconds:g} s. {advice}") from error
 
     def occurs_in(self, text: str) -> bool:
         """One search of the whole text rules out most files."""
@@ -941,13 +942,15 @@ def _searchable(path: str | Path) -> str:
     try:
         file = os.open(path, os.O_RDONLY | os.O_NONBLOCK)  # or a named pipe would wait for ever
         try:
-            size = os.fstat(file).st_size
-            data = os.read(file, size if size <= MAX_FILE_BYTES else 8192)
+            data = os.read(file, 8192)  # which is the whole of most files
+            size = os.fstat(file).st_size if len(data) == 8192 else len(data)
+            if b"\0" in data:
+                return ""
+            if len(data) < size <= MAX_FILE_BYTES:
+                data += os.read(file, size)
         finally:
             os.close(file)
     except OSError:
-        return ""
-    if b"\0" in data[:8192]:
         return ""
     text = data.decode(errors="replace").removeprefix("\ufeff").replace("\r\n", "\n")
     return text.removesuffix("\n") if size <= MAX_FILE_BYTES else _TOO_LARGE
@@ -2584,6 +2587,7 @@ def create_task(
             raise ToolError(f"{id} exists already. Choose another id.")
         item = Task(id=id, subject=subject, description=description, blockedBy=blockedBy or [])
         item.owner = owner or None  # then only that agent can claim it
+        agent.turn.new_tasks.add(id)
         check_blockers(agent, item)
         save_task(agent, item)
     return f"Created {id}."
@@ -3001,7 +3005,7 @@ def wait_for_work(mate: Teammate) -> None:
     while not has_news(mate):
         check_shutdown(mate)
         changed = board.exists() and board.stat().st_mtime_ns
-        stamp = (changed, _board_in_the_making(mate), int(time.monotonic()))
+        stamp = (changed, _still_being_set_up(mate), int(time.monotonic()))
         if stamp != seen and claim_next(mate):
             return
         seen = stamp
@@ -3030,25 +3034,25 @@ def startable(mate: Teammate) -> list[str]:
     if busy or decide(mate, "claim_task", {}) != "allow":
         return []
     tasks, _ = load_tasks(mate)
-    if _board_in_the_making(mate):
-        return []
+    not_yet = _still_being_set_up(mate)
     found = []
     for item in tasks.values():
         if can_start(item, tasks) and (item.owner or mate.name) == mate.name:
             with suppress(ToolError):
                 check_can_enter(mate, item)
                 found.append(item.id)
-    return [task_id for task_id in found if task_id not in mate.tried]
+    return [task_id for task_id in found if task_id not in mate.tried | not_yet]
 
 
-def _board_in_the_making(mate: Teammate) -> bool:
-    """Whether someone's latest reply made a task or a worktree: the next may bind the two."""
+def _still_being_set_up(mate: Teammate) -> set[str]:
+    """The new tasks of whoever has just made a task or a worktree: it may yet bind the two."""
+    found: set[str] = set()
     for agent in filter(None, [mate.lead, *teammates(mate)]):
         replies = (entry for entry in reversed(agent.messages) if entry["role"] == "assistant")
         calls = blocks_of(next(replies, {"content": []}), "tool_use")
         if any(call["name"] in ("create_task", "create_worktree") for call in calls):
-            return True
-    return False
+            found |= agent.turn.new_tasks
+    return found
 
 
 def release_claims(mate: Teammate) -> list[str]:

@@ -32,7 +32,7 @@ def test_a_new_task_waits_for_the_worktree_of_the_next_reply(agent, workspace):
 
     def once_she_has_read_the_board(request):
         agent.add_task("task_b")  # tasks go in order, so to take this one she must pass task_a
-        has_a_task.wait(PATIENCE)
+        assert has_a_task.wait(PATIENCE)
         return call("create_worktree", name="fix", task_id="task_a")
 
     lead = [spawn("ada"), CREATE.but(after=["IDLE"]), once_she_has_read_the_board]

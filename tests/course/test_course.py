@@ -18,7 +18,8 @@ every_lesson = pytest.mark.parametrize("lesson", lessons(), ids=lambda each: eac
 # A real cold start takes seconds, so the lessons between the first and the last wait for CI.
 FIRST, *BETWEEN, LAST = lessons()
 ENDS_QUICK = [FIRST, *(pytest.param(each, marks=pytest.mark.slow) for each in BETWEEN), LAST]
-PACKAGE_OF = {"dotenv": "python-dotenv", "yaml": "pyyaml"}
+PACKAGE_OF = {"dotenv": "python-dotenv", "yaml": "pyyaml", "PIL": "pillow"}
+PACKAGE_OF |= {"tree_sitter": "tree-sitter", "tree_sitter_bash": "tree-sitter-bash"}
 COMES_WITH = {
     "anyio": "mcp",
     "httpx2": "anthropic",

@@ -15,7 +15,7 @@ import pytest
 from harness import AgentRunner
 
 from oneloop.api import call
-from oneloop.course import lessons
+from oneloop.course import find_lesson, lessons
 
 V1 = Path(__file__).parents[1] / "fixtures" / "v1"
 WRITTEN_IN = Path("/tmp/sample/app")  # which a mark of trust is bound to
@@ -110,15 +110,20 @@ def test_the_schedules_run_when_they_are_due(agent):
     assert [job.next_run for job in jobs] == [datetime(2028, 7, 1, 9, tzinfo=UTC)]
 
 
-def test_a_saved_rule_still_allows_its_command_and_no_other(agent):
-    calls = [call("bash", command=f"echo {word}") for word in ("counted", "other")]
-    assert agent.run(*calls, mode="default").errors == [False, True]
+def test_a_saved_rule_still_allows_its_command_and_no_other(agent, tmp_path):
+    with agent.lead() as (lesson, lead):
+        allowed = [rule for rule in lead.session.rules if rule.verdict == "allow"]
+    assert allowed == [lesson.Rule("allow", "Bash", "echo counted")]
+    with AgentRunner(find_lesson("s16"), tmp_path / "s16") as earlier:  # where echo is not free
+        shutil.copytree(V1 / "claude", earlier.workspace / ".claude")
+        calls = [call("bash", command=f"echo {word}") for word in ("counted", "other")]
+        assert earlier.run(*calls, mode="default").errors == [False, True]
 
 
 def test_trust_and_the_prompt_history_are_remembered(agent):
     with agent.lead() as (lesson, lead):
         history = list(lesson.prompt_options(lead)["history"].load_history_strings())
-        (power,) = lesson.folder_powers(lead.session)
+        (power,) = [each for each in lesson.folder_powers(lead.session) if "echo" in each]
         lead.session.root = WRITTEN_IN
         assert lesson.trust_mark(lead.session, power).exists()
     assert history == ["/exit", "Count the stock."]
