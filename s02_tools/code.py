@@ -43,7 +43,6 @@ from typing import IO, Annotated, Any, TypeVar
 
 import anthropic
 import pathspec
-import regex
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from pydantic import (
@@ -459,6 +458,8 @@ class _Query:
     """A regex with a time limit. Unlike `re`, `regex` can be stopped, from any thread."""
 
     def __init__(self, pattern: str, seconds: float) -> None:
+        import regex  # late, like each package that many runs never need
+
         re.compile(pattern)  # the syntax is Python's, and so are the words for a mistake
         self.compiled = regex.compile(pattern, regex.MULTILINE)
         self.seconds = seconds

@@ -55,7 +55,6 @@ from typing import IO, Annotated, Any, Literal, TypeVar, overload
 
 import anthropic
 import pathspec
-import regex
 import tree_sitter
 import tree_sitter_bash
 from dotenv import dotenv_values
@@ -589,6 +588,8 @@ class _Query:
     """A regex with a time limit. Unlike `re`, `regex` can be stopped, from any thread."""
 
     def __init__(self, pattern: str, seconds: float) -> None:
+        import regex  # late, like each package that many runs never need
+
         re.compile(pattern)  # the syntax is Python's, and so are the words for a mistake
         self.compiled = regex.compile(pattern, regex.MULTILINE)
         self.seconds = seconds
@@ -1349,7 +1350,8 @@ def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
 class FileModel(BaseModel):
     """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
 
-    model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
+    # Keys that we do not know survive a rewrite. A model is built on first use, for a quick start.
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod

@@ -58,10 +58,8 @@ from typing import IO, Annotated, Any, Literal, TypeVar, overload
 
 import anthropic
 import pathspec
-import regex
 import tree_sitter
 import tree_sitter_bash
-import yaml
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
 from filelock import FileLock, Timeout
@@ -657,6 +655,8 @@ class _Query:
     """A regex with a time limit. Unlike `re`, `regex` can be stopped, from any thread."""
 
     def __init__(self, pattern: str, seconds: float) -> None:
+        import regex  # late, like each package that many runs never need
+
         re.compile(pattern)  # the syntax is Python's, and so are the words for a mistake
         self.compiled = regex.compile(pattern, regex.MULTILINE)
         self.seconds = seconds
@@ -1418,7 +1418,8 @@ def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
 class FileModel(BaseModel):
     """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
 
-    model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
+    # Keys that we do not know survive a rewrite. A model is built on first use, for a quick start.
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -1857,16 +1858,19 @@ def load_skill(agent: Agent, name: str) -> str:
 
 def _markdown_files(folders: list[Path], pattern: str) -> Iterator[tuple[Path, Json, str]]:
     """Each matching file with its front matter and body. A broken one is only warned of."""
-    for folder in folders:
-        for path in find_files(folder, pattern):
-            try:
-                yield path, *front_matter(path)
-            except (OSError, ValueError, yaml.YAMLError) as error:
-                warn_once(f"skipped {path}: {one_line(str(error), 200)}")
+    for path in (path for folder in folders for path in find_files(folder, pattern)):
+        import yaml
+
+        try:
+            yield path, *front_matter(path)
+        except (OSError, ValueError, yaml.YAMLError) as error:
+            warn_once(f"skipped {path}: {one_line(str(error), 200)}")
 
 
 def front_matter(path: Path) -> tuple[Json, str]:
     """The YAML between the first two `---` lines, and the body. Every value stays a string."""
+    import yaml
+
     if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
         raise ValueError("it links to a file that is not Markdown")
     text = read_document(path)

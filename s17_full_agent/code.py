@@ -83,11 +83,8 @@ from subprocess import DEVNULL
 from typing import IO, TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, overload
 
 import pathspec
-import regex
 import tree_sitter
 import tree_sitter_bash
-import tzlocal
-import yaml
 from cronsim import CronSim, CronSimError
 from dotenv import dotenv_values
 from dotenv.parser import parse_stream
@@ -1097,6 +1094,8 @@ class _Query:
     """A regex with a time limit. Unlike `re`, `regex` can be stopped, from any thread."""
 
     def __init__(self, pattern: str, seconds: float) -> None:
+        import regex  # late, like each package that many runs never need
+
         re.compile(pattern)  # the syntax is Python's, and so are the words for a mistake
         self.compiled = regex.compile(pattern, regex.MULTILINE)
         self.seconds = seconds
@@ -1957,7 +1956,8 @@ def no_repeats(pairs: list[tuple[str, Any]]) -> Json:
 class FileModel(BaseModel):
     """The shape of a file that people write by hand, so `blocked_by` does for `blockedBy`."""
 
-    model_config = ConfigDict(extra="allow")  # keys that we do not know survive a rewrite
+    # Keys that we do not know survive a rewrite. A model is built on first use, for a quick start.
+    model_config = ConfigDict(extra="allow", defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
@@ -2639,16 +2639,19 @@ def load_skill(agent: Agent, name: str) -> str:
 
 def _markdown_files(folders: list[Path], pattern: str) -> Iterator[tuple[Path, Json, str]]:
     """Each matching file with its front matter and body. A broken one is only warned of."""
-    for folder in folders:
-        for path in find_files(folder, pattern):
-            try:
-                yield path, *front_matter(path)
-            except (OSError, ValueError, yaml.YAMLError) as error:
-                warn_once(f"skipped {path}: {one_line(str(error), 200)}")
+    for path in (path for folder in folders for path in find_files(folder, pattern)):
+        import yaml
+
+        try:
+            yield path, *front_matter(path)
+        except (OSError, ValueError, yaml.YAMLError) as error:
+            warn_once(f"skipped {path}: {one_line(str(error), 200)}")
 
 
 def front_matter(path: Path) -> tuple[Json, str]:
     """The YAML between the first two `---` lines, and the body. Every value stays a string."""
+    import yaml
+
     if path.resolve().suffix.lower() != ".md":  # a link could pull a key file into the prompt
         raise ValueError("it links to a file that is not Markdown")
     text = read_document(path)
@@ -4165,6 +4168,8 @@ def next_slot(cron: str, after: datetime) -> datetime:
 
 def local_now() -> datetime:
     """The time, in a named zone where there is one: an offset knows nothing of daylight saving."""
+    import tzlocal
+
     with suppress(KeyError, ValueError, OSError):  # TZ may hold a rule, and not a name
         return datetime.now(tzlocal.reload_localzone())
     return datetime.now().astimezone()
