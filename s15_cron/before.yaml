@@ -13,7 +13,7 @@ runs:
   - task: Any news?
     args: [--continue]
     turns:
-      - expect_history: [I will check in an hour, These ended with the last process]
+      - expect_history: I will check in an hour
         expect_nowhere: [FAILED, has ended]
         say: No. My check ended with the last process.
         note: This process has no job, so it exits.

@@ -135,9 +135,10 @@ async function callModel({ url, key, model }, messages) {
   return reply;
 }
 
-// The API refuses blank text and empty messages.
+// The API refuses blank text, empty messages, and a message that ends in thinking.
 function append(messages, role, blocks) {
   const content = blocks.filter((block) => block.type !== "text" || block.text.trim());
+  while (content.at(-1)?.type.includes("thinking")) content.pop();
   if (content.length) messages.push({ role, content });
 }
 
