@@ -1,8 +1,10 @@
 // Lesson s01 in JavaScript, for Node 20 and with no packages. To test it:
 //   oneloop check s01 --agent "node tests/agents/s01.mjs"
 
-import { spawn } from "node:child_process";
-import { constants } from "node:os";
+import { execFileSync, spawn } from "node:child_process";
+import fs from "node:fs";
+import { Socket } from "node:net";
+import { constants, tmpdir } from "node:os";
 import { createInterface } from "node:readline";
 import { parseArgs } from "node:util";
 
@@ -44,31 +46,43 @@ function killGroup(shell) {
   } catch {} // it has ended already
 }
 
+// Node's own "pipe" is a socket, on which `echo x > /dev/stderr` fails.
+function openPipe() {
+  const folder = fs.mkdtempSync(`${tmpdir()}/s01-`);
+  execFileSync("mkfifo", [`${folder}/pipe`]);
+  const reading = fs.openSync(`${folder}/pipe`, fs.constants.O_RDONLY | fs.constants.O_NONBLOCK);
+  const writing = fs.openSync(`${folder}/pipe`, "w");
+  fs.rmSync(folder, { recursive: true });
+  return [new Socket({ fd: reading, writable: false }), writing];
+}
+
 // The shell gets no key and no stdin, and leads a process group that can be ended as one.
-function startShell(command) {
+function startShell(command, out) {
   const env = { ...process.env };
   for (const name of KEY_NAMES) delete env[name];
-  return spawn("bash", ["-c", command], { env, detached: true, stdio: ["ignore", "pipe", "pipe"] });
+  return spawn("bash", ["-c", command], { env, detached: true, stdio: ["ignore", out, out] });
 }
 
 function runBash(command, timeout) {
-  const shell = startShell(command);
+  const [output, writing] = openPipe();
+  const shell = startShell(command, writing);
+  fs.closeSync(writing);
+  const allRead = new Promise((resolve) => output.on("close", resolve));
   const chunks = [];
   let size = 0;
   let limit = "";
   const kill = () => killGroup(shell);
   const stop = (why) => ((limit ||= why), kill());
   const timer = setTimeout(stop, timeout * 1000, `timed out after ${timeout} s`);
-  for (const stream of [shell.stdout, shell.stderr]) {
-    stream.on("data", (chunk) => {
-      if ((size += chunk.length) > MAX_OUTPUT_BYTES) stop("printed too much");
-      else chunks.push(chunk);
-    });
-  }
-  shell.on("exit", kill); // or a child in the background would hold the pipes open
+  output.on("data", (chunk) => {
+    if ((size += chunk.length) > MAX_OUTPUT_BYTES) stop("printed too much");
+    else chunks.push(chunk);
+  });
+  shell.on("exit", kill); // or a child in the background would hold the pipe open
   process.on("exit", kill);
   return new Promise((resolve, reject) => {
-    shell.on("error", reject).on("close", (status, signal) => {
+    shell.on("error", reject).on("close", async (status, signal) => {
+      await allRead;
       clearTimeout(timer);
       process.off("exit", kill);
       const text = Buffer.concat(chunks).toString();
