@@ -51,7 +51,7 @@ soak: .venv/installed
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy oneloop benchmarks mkdocs_hook.py s[0-9][0-9]_*/*.py
+	$(BIN)/mypy oneloop benchmarks mkdocs_hook.py s[0-9][0-9]_*/*.py s17_full_agent/extensions/*.py
 
 site: .venv/installed
 	$(BIN)/mkdocs build --strict

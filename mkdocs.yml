@@ -17,6 +17,7 @@ nav:
       - Your own agent: your-own-agent.md
       - Using a real model: real-model.md
       - Daily use: agent.md
+      - Extensions: extensions.md
       - Claude Code's files: claude-code.md
       - Safety: safety.md
       - Long work: long-work.md

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from oneloop.course import CourseError, Lesson, find_lesson, lessons
+from oneloop.course import CourseError, Lesson, _find_either, electives, find_lesson, lessons
 
 Command = Callable[[argparse.Namespace], int]
 
@@ -25,6 +25,8 @@ def list_command(args: argparse.Namespace) -> int:
     from oneloop.exercises.commands import print_progress
 
     print_steps(lessons(minimal=getattr(args, "minimal", False)))
+    if electives():
+        print(f"\nElectives, after s17: {', '.join(each.id for each in electives())}")
     print_progress(lessons())
     return 0
 
@@ -70,9 +72,8 @@ def solution_command(args: argparse.Namespace) -> int:
 def demo_command(args: argparse.Namespace) -> int:
     from oneloop.demo import run_before, run_demo
 
-    if getattr(args, "before", False):
-        return run_before(_in_chain(args.lesson, args))
-    return run_demo(_in_chain(args.lesson, args), args.live)
+    lesson = _find_either(args.lesson, getattr(args, "minimal", False))
+    return run_before(lesson) if getattr(args, "before", False) else run_demo(lesson, args.live)
 
 
 def play_command(args: argparse.Namespace) -> int:
@@ -86,7 +87,8 @@ def run_command(args: argparse.Namespace) -> int:
 
     minimal = args.arguments[:1] == ["--minimal"]  # Any later flag is the lesson's own.
     arguments = args.arguments[1:] if minimal else args.arguments
-    return run_lesson(find_lesson(args.lesson, minimal=minimal), arguments)
+    lesson = _find_either(args.lesson, minimal)
+    return run_lesson(lesson, [*lesson.flags, *arguments])
 
 
 def agent_command(args: argparse.Namespace) -> int:
@@ -191,7 +193,7 @@ def build_parser() -> argparse.ArgumentParser:
         "list", list_command, "list the lessons, the size of each step, and your progress"
     )
     demo = add("demo", demo_command, "run a lesson against the scripted model; needs no key")
-    demo.add_argument("lesson", nargs="?", default="s01", help="such as s03 or 3 (default: s01)")
+    demo.add_argument("lesson", nargs="?", default="s01", help="such as s03, 3 or rewind")
     how = demo.add_mutually_exclusive_group()
     how.add_argument("--live", action="store_true", help="use the model in .env instead")
     how.add_argument("--before", action="store_true", help="watch the previous lesson's agent fail")
@@ -199,7 +201,7 @@ def build_parser() -> argparse.ArgumentParser:
     run = add("run", run_command, "run a lesson with a real model, in a sample project")
     run.add_argument("lesson", help="such as s03 or 3")
     run.add_argument("arguments", nargs=argparse.REMAINDER, help="[--minimal], the task and flags")
-    add("agent", agent_command, "run the full agent, s17, in the current folder")
+    add("agent", agent_command, "run s17 here, with every extension unless --no-extensions")
     add("ship", ship_command, "work through a checklist, with a fresh agent each time round")
     add_eval_arguments(add("eval", eval_command, "score a real model; its commands run unasked"))
     diff = add("diff", diff_command, "show what a lesson adds, or compare two lessons")

@@ -8,6 +8,9 @@ PACKAGE = Path(__file__).resolve().parent
 # The lessons are beside the package in a checkout, and inside it once it is installed.
 INSTALLED = (PACKAGE / "lessons").is_dir()
 ROOT = PACKAGE / "lessons" if INSTALLED else PACKAGE.parent
+_EXTENSIONS = "s17_full_agent/extensions"
+# The electives, in reading order. Any other comes after them.
+_ELECTIVES = ["planning", "folders", "instructions", "parallel", "rewind", "console"]
 
 
 class CourseError(Exception):
@@ -47,6 +50,11 @@ class Lesson:
         return f"{self.id} --minimal" if self.minimal else self.id
 
     @property
+    def flags(self) -> list[str]:
+        """What its agent must be given, to have this lesson's mechanism."""
+        return []
+
+    @property
     def readme(self) -> Path:
         return self.folder / "README.md"
 
@@ -57,6 +65,35 @@ class Lesson:
         if heading := re.match(r"\s*# +(?:[sS][0-9]+: *)?(.+)", text):
             return heading[1].strip()
         return self.folder.name[4:].replace("_", " ").capitalize()
+
+
+class Elective(Lesson):
+    """The lesson of an extension. Its folder is beside the extension's file, and has its name."""
+
+    @property
+    def id(self) -> str:
+        return self.folder.name
+
+    @property
+    def base(self) -> Lesson:
+        """The lesson whose agent it extends."""
+        return Lesson(self.folder.parent.parent)
+
+    @property
+    def number(self) -> int:
+        return self.base.number
+
+    @property
+    def code(self) -> Path:
+        return self.base.code
+
+    @property
+    def extension(self) -> Path:
+        return self.folder.with_suffix(".py")
+
+    @property
+    def flags(self) -> list[str]:
+        return ["--extension", self.id] if self.extension.exists() else []
 
 
 def read_text(path: Path) -> str:
@@ -71,6 +108,25 @@ def lessons(root: Path = ROOT, minimal: bool = False) -> list[Lesson]:
     """Every lesson under `root`, in reading order."""
     every = (Lesson(path.parent, minimal) for path in root.glob("s[0-9][0-9]_*/code.py"))
     return sorted(lesson for lesson in every if lesson.code.exists())
+
+
+def electives(root: Path = ROOT) -> list[Elective]:
+    """Every elective under `root`, in reading order."""
+    found = {path.parent.name: path.parent for path in root.glob(f"{_EXTENSIONS}/*/README.md")}
+    names = dict.fromkeys([*_ELECTIVES, *sorted(found)])
+    return [Elective(found[name]) for name in names if name in found]
+
+
+def _find_either(name: str, minimal: bool = False) -> Lesson:
+    """A lesson, or an elective."""
+    known = {each.id: each for each in electives()}
+    wanted = name.strip().lower()
+    if wanted in known and minimal:
+        raise CourseError(f"{wanted} extends code.py, and has no minimal.py.")
+    try:
+        return known.get(wanted) or find_lesson(name, minimal=minimal)
+    except CourseError as error:
+        raise CourseError(f"{error} Or an elective: {', '.join(known)}.") from None
 
 
 def find_lesson(name: str, root: Path = ROOT, minimal: bool = False) -> Lesson:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from oneloop.api.scriptfile import RunSpec, load
-from oneloop.course import CourseError, Lesson
+from oneloop.course import CourseError, Elective, Lesson
 from oneloop.demo_before import BeforePrinter
 from oneloop.demo_print import Printer
 from oneloop.demo_record import record
@@ -35,7 +35,7 @@ def run_demo(lesson: Lesson, live: bool) -> int:
 
 def run_before(lesson: Lesson) -> int:
     """Give the lesson's problem to the agent before it. Success is the failure that is expected."""
-    earlier = previous(lesson)
+    earlier = lesson.base if isinstance(lesson, Elective) else previous(lesson)
     if not earlier:
         raise CourseError(f"No agent comes before {lesson.id}. Try: oneloop demo {lesson.words}")
     script = load(lesson.folder / "before.yaml")

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from oneloop.api.prompt import Json, blocks_of, text_of
 from oneloop.api.scriptfile import RunSpec
-from oneloop.course import Lesson, lessons
+from oneloop.course import Elective, Lesson, electives, lessons
 from oneloop.demo_record import Ended, Event, Exchange, Recording, Started
 from oneloop.demo_workspace import STATE_FOLDERS, Change, arguments
 
@@ -117,7 +117,7 @@ class Printer:
             self._previous[event.conversation] = event
 
     def _command(self, words: list[str]) -> None:
-        program = f"{self.lesson.folder.name}/{self.lesson.code.name}"
+        program = f"{self.lesson.code.parent.name}/{self.lesson.code.name}"
         self.paragraph(f"$ python {program} {shlex.join(words)}", BOLD)
 
     def _folds(self, exchange: Exchange) -> bool:
@@ -226,7 +226,17 @@ class Printer:
                     self.field("", [line], "", {"+": GREEN, "-": RED}.get(line[:1], DIM))
         self.field("state", clip([change.path for change in state], 9), BOLD, DIM)
 
+    def _next_elective(self, elective: Elective) -> None:
+        root = elective.base.folder.parent
+        every = electives(root)
+        self.paragraph("Next", BOLD)
+        self.field("read", [elective.readme.relative_to(root).as_posix()], CYAN)
+        for later in every[every.index(elective) + 1 :][:1]:
+            self.field("then", [f"oneloop demo {later.id} --before"], CYAN)
+
     def _next_step(self) -> None:
+        if isinstance(self.lesson, Elective):
+            return self._next_elective(self.lesson)
         chain = lessons(self.lesson.folder.parent, self.lesson.minimal)
         later = [each for each in chain if each > self.lesson]
         self.paragraph("Next", BOLD)

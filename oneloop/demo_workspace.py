@@ -40,6 +40,9 @@ class Scratch:
             each.mkdir()
         self.code = self.code.with_name(lesson.code.name)
         shutil.copy(lesson.code, self.code)
+        for extension in lesson.code.parent.glob("extensions/*.py"):
+            self.code.with_name("extensions").mkdir(exist_ok=True)
+            shutil.copy(extension, self.code.with_name("extensions"))
         try:
             for name, source in script.copies.items():
                 _copy(lesson.folder / source, self._place(name))

@@ -9,7 +9,13 @@ from pathlib import Path
 from typing import NoReturn
 
 from oneloop.course import INSTALLED, ROOT, CourseError, Lesson
-from oneloop.environment import has_key, layered_environment, model_environment, no_key_message
+from oneloop.environment import (
+    has_key,
+    layered_environment,
+    model_environment,
+    no_key_message,
+    personal_file,
+)
 
 SAMPLE = Path(__file__).parent / "sample"
 # The playground's own git settings: a commit there works for people who have set up no identity.
@@ -53,7 +59,18 @@ def run_agent(lesson: Lesson, arguments: list[str]) -> NoReturn:
             raise CourseError(no_key_message())
         # A flag may be wrong, or ask for failures as JSON. Only the agent can answer those.
         print(f"oneloop: {no_key_message()}", file=sys.stderr)
-    become(lesson.code, arguments, environment)
+    become(lesson.code, _with_extensions(lesson, arguments), environment)
+
+
+def _with_extensions(lesson: Lesson, arguments: list[str]) -> list[str]:
+    """Turn on our extensions and the user's own, unless --no-extensions is among the flags."""
+    flags = list(takewhile(lambda word: word != "--", arguments))
+    if "--no-extensions" in flags:
+        return [word for word in flags if word != "--no-extensions"] + arguments[len(flags) :]
+    folders = [lesson.folder / "extensions", personal_file().with_name("extensions")]
+    # As in a Python package, a leading underscore or dot marks a file that is not for loading.
+    files = [file for folder in folders for file in sorted(folder.glob("[!._]*.py"))]
+    return [*(f"--extension={file}" for file in files), *arguments]
 
 
 def run_ship(lesson: Lesson, arguments: list[str]) -> NoReturn:

@@ -275,7 +275,7 @@ def _interrupted(calls: list[Json], stop: BaseException) -> list[Json]:
 
 def run_tool(agent: Agent, call: Json) -> Json:
     """Prepare, run and finish a call. It always gets a result, or the API refuses the history."""
-    with _running(ToolCall(call)) as current:
+    with running(ToolCall(call)) as current:
         try:
             _prepare(agent, current)
         except Exception as refusal:
@@ -339,7 +339,7 @@ def _finish(agent: Agent, call: ToolCall, text: str, failed: bool = False) -> Js
 
 
 @contextmanager
-def _running(call: ToolCall) -> Iterator[ToolCall]:
+def running(call: ToolCall) -> Iterator[ToolCall]:
     """Make this the running call for the length of a block. Calls can nest."""
     token = _RUNNING.set(call)
     try:

@@ -294,7 +294,7 @@ def _interrupted(calls: list[Json], stop: BaseException) -> list[Json]:
 
 def run_tool(agent: Agent, call: Json) -> Json:
     """Prepare, run and finish a call. It always gets a result, or the API refuses the history."""
-    with _running(ToolCall(call)) as current:
+    with running(ToolCall(call)) as current:
         try:
             _prepare(agent, current)
         except Exception as refusal:
@@ -358,7 +358,7 @@ def _finish(agent: Agent, call: ToolCall, text: str, failed: bool = False) -> Js
 
 
 @contextmanager
-def _running(call: ToolCall) -> Iterator[ToolCall]:
+def running(call: ToolCall) -> Iterator[ToolCall]:
     """Make this the running call for the length of a block. Calls can nest."""
     token = _RUNNING.set(call)
     try:
@@ -3449,7 +3449,7 @@ def notification(agent: Agent, job: Job) -> str:
             write_atomic(job.log, text)
     heading = f"{job.id} has ended: {describe(job.call)}"
     agent.show(heading)
-    with _running(ToolCall(job.call)):
+    with running(ToolCall(job.call)):
         body = clip(text, 10_000) + post_tool_hooks(agent, job.call, text, bool(error))
     return f"<task_notification>\n{heading}\nOutput: {job.log}\n{body}\n</task_notification>"
 

@@ -57,6 +57,7 @@ import termios
 import textwrap
 import threading
 import time
+import traceback
 import tty
 from collections import Counter, deque
 from collections.abc import Callable, Container, Iterable, Iterator
@@ -76,10 +77,11 @@ from datetime import datetime
 from fnmatch import fnmatchcase, translate
 from functools import cache, lru_cache, partial
 from glob import iglob
-from itertools import chain, count, islice, pairwise, zip_longest
+from itertools import chain, count, islice, pairwise, takewhile, zip_longest
 from pathlib import Path
 from queue import Empty, SimpleQueue
 from subprocess import DEVNULL
+from types import ModuleType
 from typing import IO, TYPE_CHECKING, Annotated, Any, Literal, TypeVar, get_args, overload
 
 import pathspec
@@ -163,24 +165,38 @@ class Turn:
     answer: str = ""  # the text of those replies, joined
     halt: str = ""  # why a hook has ended the turn
     stop_reason: str | None = None  # of the latest reply
+    cleanup: ExitStack = field(default_factory=ExitStack)  # what is undone when the turn ends
 
 
 def take_turn(agent: Agent, prompt: str) -> str:
     """Start a turn, and run the loop to its answer. With no prompt, news has woken the agent."""
     agent.turn = Turn()
-    texts = [prompt + prompt_hooks(agent, prompt) if prompt else "", _situation(agent)]
-    agent.add("user", [{"type": "text", "text": text} for text in texts])
-    if prompt:
-        _keep_request(agent, prompt)
-    return agent_loop(agent)
+    with agent.turn.cleanup:
+        notes = prompt_hooks(agent, prompt) if prompt else ""
+        for start in agent.session.seams.turn_starts:
+            start(agent, prompt)
+        texts = [prompt + notes, _situation(agent)]
+        agent.add("user", [{"type": "text", "text": text} for text in texts])
+        if prompt:
+            _keep_request(agent, prompt)
+        return _loop_to_answer(agent)
 
 
 def run_task(lead: Agent, prompt: str) -> str:
     """Take a turn that lasts until no more news can come."""
     answer = take_turn(lead, prompt)
     while wait_for_news(lead):
-        answer = agent_loop(lead)
+        answer = _loop_to_answer(lead)
     return answer
+
+
+def _loop_to_answer(agent: Agent) -> str:
+    """Run the loop until the model answers, or a source of news answers for it."""
+    try:
+        return agent_loop(agent)
+    except Answered as end:
+        agent.turn.answer = str(end)
+        return agent.turn.answer
 
 
 # ── The agent ─────────────────────────────────────────────────────────────────────────────────────
@@ -211,6 +227,7 @@ class Session:
     meter: Meter = field(default_factory=lambda: Meter())
     terminal: Terminal | None = None
     output_format: str = "text"
+    seams: Seams = field(default_factory=lambda: Seams())
 
 
 @dataclass
@@ -235,6 +252,7 @@ class Agent:
     claim_locks: dict[str, FileLock] = field(default_factory=dict)  # which show that it is alive
     worktree_task: str = ""  # the one among them that moved its workspace
     jobs: dict[str, Job] = field(default_factory=dict)  # until their results are delivered
+    interrupted: threading.Event = field(default_factory=threading.Event)  # see check_interrupt
 
     @property
     def is_lead(self) -> bool:
@@ -307,6 +325,7 @@ class ToolCall:
     notes: list[str] = field(default_factory=list)  # from hooks, to go with the result
     images: list[Json] = field(default_factory=list)  # to go with the result
     decision: str = ""  # a hook's "allow" or "ask"
+    places: list[Path] = field(default_factory=list)  # outside the workspace, and open to it alone
 
     @property
     def name(self) -> str:
@@ -314,20 +333,25 @@ class ToolCall:
 
 
 def run_calls(agent: Agent, reply: Json) -> list[Json]:
-    """Run a reply's calls in order, and return a result for each."""
+    """Run a reply's calls, and return a result for each."""
     calls = blocks_of(reply, "tool_use")
     if reply["stop_reason"] == "max_tokens":
         return [tool_result(call, CUT_OFF, failed=True) for call in calls]
     results: list[Json] = []
     try:
-        for call in calls:
-            if results:  # or a crash in this call would lose what is known of the one before
-                record(agent, "message", results=results[-1:])
-            results.append(run_tool(agent, call))
+        for result in agent.session.seams.run_each(agent, calls):
+            results.append(result)
+            if len(results) < len(calls):  # or a crash in the next call would lose this result
+                record(agent, "message", results=[result])
     except (KeyboardInterrupt, SystemExit) as stop:
         agent.add("user", results + _interrupted(calls[len(results) :], stop))
         raise
     return results
+
+
+def run_in_order(agent: Agent, calls: list[Json]) -> Iterator[Json]:
+    """Run calls one after another, and give each result as it comes."""
+    return (run_tool(agent, call) for call in calls)
 
 
 def _interrupted(calls: list[Json], stop: BaseException) -> list[Json]:
@@ -339,7 +363,7 @@ def _interrupted(calls: list[Json], stop: BaseException) -> list[Json]:
 
 def run_tool(agent: Agent, call: Json) -> Json:
     """Prepare, run and finish a call. It always gets a result, or the API refuses the history."""
-    with _running(ToolCall(call)) as current:
+    with running(ToolCall(call)) as current:
         try:
             _prepare(agent, current)
         except Exception as refusal:
@@ -353,9 +377,11 @@ def run_tool(agent: Agent, call: Json) -> Json:
 
 def _prepare(agent: Agent, call: ToolCall) -> None:
     """Show the call and check it. A check refuses it by raising an error."""
+    check_interrupt(agent)
     agent.show(fit(agent, f"> {describe(call.block)}"))
     for check in agent.session.gate.checks:
         check(agent, call)
+    check_interrupt(agent)  # again, as a hook or a question can take long
 
 
 def standard_checks() -> list[Callable[[Agent, ToolCall], None]]:
@@ -403,12 +429,14 @@ def _refuse(agent: Agent, call: ToolCall, refusal: Exception) -> Json:
 
 def _finish(agent: Agent, call: ToolCall, text: str, failed: bool = False) -> Json:
     """Make the result of a call that has run, with what the hooks add to it."""
+    for finish in agent.session.seams.finishers:
+        text = finish(agent, call, text, failed)
     text += post_tool_hooks(agent, call.block, text, failed)
     return with_images(agent, tool_result(call.block, spill(agent, text), failed))
 
 
 @contextmanager
-def _running(call: ToolCall) -> Iterator[ToolCall]:
+def running(call: ToolCall) -> Iterator[ToolCall]:
     """Make this the running call for the length of a block. Calls can nest."""
     token = _RUNNING.set(call)
     try:
@@ -487,7 +515,7 @@ def with_retry(agent: Agent, request: Json) -> Json:
     state = RecoveryState()
     while True:
         try:
-            return send(agent, request)
+            return agent.session.seams.send(agent, request)
         except ModelError as error:
             state.tries += 1
             state.overloads = state.overloads + 1 if error.kind == "overloaded" else 0
@@ -499,6 +527,7 @@ def with_retry(agent: Agent, request: Json) -> Json:
             agent.show(f"{error} (Try {state.tries + 1} of {MAX_TRIES} in {delay:.1f} s.)")
         EXITING.wait(delay)
         check_shutdown(agent)
+        check_interrupt(agent)
 
 
 def send(agent: Agent, request: Json) -> Json:
@@ -568,11 +597,21 @@ def stream_reply(agent: Agent, client: Any, model: str, request: Json) -> Json:
             return {}
         with terminal.reply() if terminal else nullcontext(list[str]()) as shown:
             try:
-                reply = assemble(_events(response, session.client.stall_seconds), shown)
+                events = _events(response, session.client.stall_seconds)
+                reply = assemble(_watched(agent, events, terminal), shown)
             except (httpx2.HTTPError, LookupError, ValueError, TypeError, AttributeError) as error:
                 raise ModelError("The reply broke off, or makes no sense.", "transient") from error
     session.meter.add(model, reply["usage"], time.monotonic() - started)
     return reply
+
+
+def _watched(agent: Agent, events: Iterator[Json], terminal: Terminal | None) -> Iterator[Json]:
+    """Pass a stream's events on, by way of the terminal, for as long as they are wanted."""
+    for event in events:
+        check_interrupt(agent)
+        if terminal:
+            terminal.see(event)
+        yield event
 
 
 def _events(response: httpx2.Response, stall_seconds: float) -> Iterator[Json]:
@@ -863,6 +902,7 @@ def tool(handler: Any = None, alias: str = "", **traits: Any) -> Any:
     TOOL_HANDLERS[name] = handler
     TOOL_INPUTS[name] = _input_model(handler)
     schema = TOOL_INPUTS[name].model_json_schema()
+    TOOLS[:] = [each for each in TOOLS if each["name"] != name]  # an extension can replace a tool
     TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
     for trait in filter(traits.get, traits):
         for table in TRAITS[trait]:
@@ -967,13 +1007,19 @@ def _changed_since_read(agent: Agent, path: Path) -> bool:
 
 
 def safe_path(agent: Agent, path: str) -> Path:
-    """Where a path leads, after `..` and symlinks, if that is inside the workspace."""
+    """Where a path leads, after `..` and symlinks, if that is within the agent's reach."""
     target = (agent.workspace / path).resolve()
     # A loop of symlinks makes resolve() give up halfway, and then a second try gives another path.
-    inside = target.is_relative_to(agent.workspace) and target == target.resolve()
+    inside = place_of(agent, target) and target == target.resolve()
     if not inside or path.startswith("~/"):
         raise ToolError(f"{path} is outside the workspace. Use a path under {agent.workspace}.")
     return target
+
+
+def place_of(agent: Agent, path: Path) -> Path | None:
+    """The workspace, or the other place that is open to the agent, which holds this real path."""
+    places = [agent.workspace, *agent.session.seams.folders, *running_call().places]
+    return next(filter(path.is_relative_to, places), None)
 
 
 def readable_path(agent: Agent, path: str) -> Path:
@@ -994,7 +1040,8 @@ def readable_path(agent: Agent, path: str) -> Path:
 
 def relative(agent: Agent, path: Path) -> str:
     """A path as the model would write it."""
-    return os.path.relpath(path, agent.workspace)
+    elsewhere = place_of(agent, path) not in (agent.workspace, None)
+    return str(path) if elsewhere else os.path.relpath(path, agent.workspace)
 
 
 def bounded_lines(file: IO[str]) -> Iterator[str]:
@@ -1056,9 +1103,11 @@ _TOO_LARGE = "[This file is too large to search. Use bash.]"
 @tool(reads=True, alias="Glob")
 def glob(agent: Agent, pattern: str) -> str:
     """List files that match, such as `*.py` or `src/**/*.ts`. Skips files that git ignores."""
-    inside = safe_path(agent, pattern).relative_to(agent.workspace)
-    names = _matching(_project_names(agent.workspace), f"/{inside}" if "/" in pattern else pattern)
-    return first_matches(name for name in names if visible(agent, agent.workspace / name, "glob"))
+    target = safe_path(agent, pattern)
+    top = place_of(agent, target) or agent.workspace
+    anchored = f"/{target.relative_to(top)}" if "/" in pattern else pattern
+    paths = (top / name for name in _matching(_project_names(top), anchored))
+    return first_matches(relative(agent, path) for path in paths if visible(agent, path, "glob"))
 
 
 @tool(reads=True, alias="Grep")
@@ -1187,7 +1236,7 @@ def first_matches(matches: Iterable[str]) -> str:
 
 def visible(agent: Agent, path: Path, name: str = "read_file") -> bool:
     """Whether a search with this tool may show the file."""
-    inside = path.is_file() and path.resolve().is_relative_to(agent.workspace)
+    inside = path.is_file() and place_of(agent, path.resolve()) is not None
     return inside and decide(agent, name, {"path": str(path)}) == "allow"
 
 
@@ -1316,16 +1365,16 @@ def _is_harmless(agent: Agent, name: str, inputs: Json) -> bool:
     return name in HARMLESS and not inputs.get("discard_changes")
 
 
-def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
-    """Put a call to the user, and raise Denied unless they agree."""
-    gate = agent.session.gate
-    if gate.unattended or gate.mode == "dontAsk" or not sys.stdin.isatty():
+def ask_permission(agent: Agent, name: str, inputs: Json, offer: list[str] | None = None) -> None:
+    """Put a call to the user, and raise Denied unless they agree. "Always" saves the offer."""
+    if not can_ask(agent.session):
         raise Denied(
             f"Permission denied: nobody is here to ask. {_what_is_missing(agent, name, inputs)}"
         )
     target = safe_path(agent, inputs["path"]) if name in WRITERS else None
     before = target and _fingerprint(target)
-    offer = _rules_to_offer(agent, name, inputs)
+    if offer is None:
+        offer = _rules_to_offer(agent, name, inputs)
     always = "edits in this conversation" if target else one_line(", ".join(offer), 500)
     choices = "y: yes / n [reason]: no" + (f" / a: always allow {always}" if offer else "")
     answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
@@ -1338,6 +1387,11 @@ def ask_permission(agent: Agent, name: str, inputs: Json) -> None:
         raise ToolError(f"{inputs['path']} changed while the user was asked. Read it again first.")
 
 
+def can_ask(session: Session) -> bool:
+    """Whether somebody is there to answer a question."""
+    return not session.gate.unattended and session.gate.mode != "dontAsk" and sys.stdin.isatty()
+
+
 def _what_is_missing(agent: Agent, name: str, inputs: Json) -> str:
     """Say why a call needs a question, so that the model or the user can do without one."""
     if covered(agent, "ask", name, inputs):
@@ -1348,9 +1402,14 @@ def _what_is_missing(agent: Agent, name: str, inputs: Json) -> str:
 
 def ask_user(agent: Agent, question: str) -> str:
     """Show a question, and return the line that the user types."""
-    mate = _as_teammate(agent)
-    if mate:
-        return relay_question(mate, question)
+    if _is_aside(agent):
+        return relay_question(agent, question)
+    terminal = agent.session.terminal
+    return terminal.ask(agent, question) if terminal else _read_answer(agent, question)
+
+
+def _read_answer(agent: Agent, question: str) -> str:
+    """Print a question, and read a line from stdin."""
     try:
         with paused(agent.session):
             agent.show(question)
@@ -1534,7 +1593,22 @@ def _path_covered(agent: Agent, rules: list[Rule], verdict: str, name: str) -> b
     paths = {Path(os.path.normpath(link)), link.resolve()}
     paths = {as_in_main_folder(path, root) for path in paths}
     enough = all if verdict == "allow" else any
-    return enough(any(path_matches(rule, path, root) for rule in rules) for path in paths)
+    return enough(any(_rule_matches(agent, rule, path) for rule in rules) for path in paths)
+
+
+def _rule_matches(agent: Agent, rule: Rule, path: Path) -> bool:
+    """Match one path. In a place outside the project, a rule is also read as if made there."""
+    root = agent.session.root
+    if path_matches(rule, path, root):
+        return True
+    place = None if path.is_relative_to(root) else place_of(agent, path)
+    if not place:
+        return False
+    if rule.verdict != "allow":
+        return path_matches(rule, path, place) or path_matches(rule, path, Path("/"))
+    is_for_the_project = rule.pattern.startswith(("/", "./"))
+    added = place in agent.session.seams.folders
+    return added and not is_for_the_project and path_matches(rule, path, place)
 
 
 def command_matches(rule: Rule, command: str) -> bool:
@@ -2082,6 +2156,14 @@ class HookFile(FileModel, extra="forbid"):
     hooks: dict[Event, list[Hook]] = {}
 
 
+def _announce(agent: Agent, source: str) -> None:
+    """Say that a history has begun anew: by `startup`, `resume`, `clear` or `compact`."""
+    for opening in agent.session.seams.openings:
+        opening(agent, source)
+    if agent.is_lead:
+        start_hooks(agent, source)
+
+
 def start_hooks(agent: Agent, source: str) -> None:
     """Run the SessionStart hooks, which can add notes but block nothing."""
     reason = run_hooks(agent, "SessionStart", source=source)
@@ -2538,6 +2620,7 @@ def new_child(parent: Agent) -> Agent:
     tools = [each for each in parent.tools if each["name"] not in NOT_FOR_CHILDREN]
     child = Agent(f"helper_{secrets.token_hex(3)}", parent.session, parent.workspace, tools)
     child.profile = Profile(role=CHILD_ROLE, indent="    ", max_rounds=MAX_CHILD_ROUNDS)
+    child.interrupted = parent.interrupted
     return child
 
 
@@ -2563,12 +2646,19 @@ def run_subagent(child: Agent, prompt: str) -> str:
 
 def check_limits(agent: Agent) -> None:
     """Count a round, or raise LimitReached if the agent may not have another."""
+    check_interrupt(agent)
     check_halt(agent)
     check_budget(agent)
     check_shutdown(agent)
     if agent.turn.rounds >= agent.profile.max_rounds:
         raise OutOfRounds(f"It reached its limit of {agent.profile.max_rounds} rounds.")
     agent.turn.rounds += 1
+
+
+def check_interrupt(agent: Agent) -> None:
+    """Act as on Ctrl-C if the agent was told to stop. The signal reaches only the main thread."""
+    if agent.interrupted.is_set():
+        raise KeyboardInterrupt
 
 
 def last_words(agent: Agent) -> str:
@@ -2762,8 +2852,8 @@ def full_compact(agent: Agent, room: int, trigger: str = "auto", wishes: str = "
     agent.system = system_prompt(agent)  # the cache is lost anyway, so this is free
     rewrite_history(agent, message("user", "\n".join(parts)) + newest)
     agent.show(f"Summarised {cut} messages.")
+    _announce(agent, "compact")
     if agent.is_lead:
-        start_hooks(agent, "compact")
         agent.context.situation = ""  # it went into the summary, so say it again
         agent.add("user", _situation(agent) + take_notes(agent))
 
@@ -2889,12 +2979,13 @@ class Transcript:
         self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0)  # dies with the process
         session.cleanup.callback(self.lock.release, force=True)
 
-    def replay(self) -> tuple[Record, bool]:
-        """Where the conversation stood, and whether a line that mattered was damaged."""
+    def replay(self, size: float = math.inf) -> tuple[Record, bool]:
+        """Where things stood at this size of the file, and whether a needed line was damaged."""
         state = Record(type="history")
         damaged = False
         with self.path.open("rb") as file:
-            for found in map(self.parse, filter(bytes.strip, file)):
+            lines = takewhile(lambda _: file.tell() <= size, file)
+            for found in map(self.parse, filter(bytes.strip, lines)):
                 if not found:
                     damaged = True
                 elif found.type == "history":
@@ -3072,6 +3163,8 @@ def context_parts(agent: Agent) -> dict[str, str]:
     index = "".join(f"\n- {path.relative_to(root)}" for path in past)
     parts["docs/solutions, docs/learnings"] = index and f"Search these before you plan:{index}"
     load(["blueprint.local.md", MEMORY_FILE])
+    for add in agent.session.seams.context:
+        add(agent, parts)
     parts[".claude/agents"] = helper_directory(agent)
     parts[", ".join(SKILL_FOLDERS)] = agent.session.skills.directory(agent)
     return {name: text for name, text in parts.items() if text}
@@ -3469,6 +3562,7 @@ def _unsaved_files(folder: Path) -> str:
 
 MAX_TEAMMATES = 8
 POLL_SECONDS = 0.05  # other processes write mail and tasks too, so waiting means looking
+ASIDE = ContextVar("aside", default=False)  # set by any other thread that runs an agent's calls
 
 
 @dataclass
@@ -3528,12 +3622,11 @@ def run_teammate(mate: Teammate) -> None:
     """A teammate's life: work, report to the lead, wait for more."""
     try:
         while True:
-            mate.owes_report = True
-            answer = agent_loop(mate)
-            held = "".join(f"\n[I still hold {task_id}.]" for task_id in sorted(mate.claims))
-            awaits_review = mate.request and mate.request.type == "review"  # the plan is its report
-            _report(mate, "" if awaits_review else (answer or "(I have nothing to report.)") + held)
-            wait_for_work(mate)
+            try:
+                _work_and_report(mate)
+                wait_for_work(mate)
+            except KeyboardInterrupt:
+                _stand_by(mate)
     except Exception as error:  # whatever ends it, the lead must hear
         freed = ", ".join(release_claims(mate)) or "none"
         cause = f"I shut down ({mate.shutdown.id})." if mate.shutdown else f"I failed: {error}"
@@ -3544,6 +3637,28 @@ def run_teammate(mate: Teammate) -> None:
     finally:
         stop_jobs(mate)
         del mate.session.team[mate.name]
+
+
+def _work_and_report(mate: Teammate) -> None:
+    """Run a teammate's loop, and pass its answer to the lead."""
+    mate.owes_report = True
+    answer = agent_loop(mate)
+    held = "".join(f"\n[I still hold {task_id}.]" for task_id in sorted(mate.claims))
+    awaits_review = mate.request and mate.request.type == "review"  # the plan is its report
+    _report(mate, "" if awaits_review else (answer or "(I have nothing to report.)") + held)
+
+
+def _stand_by(mate: Teammate) -> None:
+    """An interrupted teammate keeps its history and its claims, and waits for new mail."""
+    stop_jobs(mate)
+    deliver_news(mate)
+    _report(mate, "")
+    mate.working = False
+    while not has_news(mate):
+        check_shutdown(mate)
+        EXITING.wait(POLL_SECONDS)
+    mate.working = True
+    mate.interrupted.clear()
 
 
 def _report(mate: Teammate, text: str) -> None:
@@ -3560,6 +3675,7 @@ def wait_for_work(mate: Teammate) -> None:
     seen = None
     while not has_news(mate):
         check_shutdown(mate)
+        check_interrupt(mate)
         changed = board.exists() and board.stat().st_mtime_ns
         stamp = (changed, _still_being_set_up(mate), int(time.monotonic()))
         if stamp != seen and claim_next(mate):
@@ -3587,7 +3703,7 @@ def startable(mate: Teammate) -> list[str]:
     """The tasks that this teammate could claim now."""
     with PROTOCOL_LOCK:  # mail comes first, and that includes the message that opened the gate
         busy = mate.request or has_news(mate) or mate.claims or _awaits_a_job(mate)
-    if busy or decide(mate, "claim_task", {}) != "allow":
+    if busy or mate.interrupted.is_set() or decide(mate, "claim_task", {}) != "allow":
         return []
     tasks, _ = load_tasks(mate)
     not_yet = _still_being_set_up(mate)
@@ -3651,6 +3767,7 @@ def _as_teammate(agent: Agent) -> Teammate | None:
 def wait_for_news(agent: Agent) -> bool:
     """Wait until there is news for the model (True), or until no more can come (False)."""
     while others_working(agent) and not has_news(agent):
+        check_interrupt(agent)
         answer_questions(agent)
         time.sleep(POLL_SECONDS)
     return has_news(agent)
@@ -3682,20 +3799,30 @@ def _more_to_come(agent: Agent) -> bool:
         return any(mate.owes_report for mate in reporting) or has_news(agent)
 
 
-def relay_question(mate: Teammate, question: str) -> str:
+def _is_aside(agent: Agent) -> bool:
+    """Whether this is not the lead's thread."""
+    return ASIDE.get() or _as_teammate(agent) is not None
+
+
+def relay_question(mate: Agent, question: str) -> str:
     """Have the lead's thread ask the user, as the terminal belongs to it."""
+    questions = mate.session.gate.questions
     answer = SimpleQueue[str]()
-    mate.session.gate.questions.append((f"{mate.name} asks:\n{question}", answer))
-    while not EXITING.is_set():
+    entry = (question if mate.is_lead else f"{mate.name} asks:\n{question}", answer)
+    questions.append(entry)
+    while not EXITING.is_set() and not mate.interrupted.is_set():
         with suppress(Empty):
             return answer.get(timeout=POLL_SECONDS)
+    with suppress(ValueError):  # it is being asked already
+        questions.remove(entry)
+    check_interrupt(mate)
     return ""
 
 
 def answer_questions(agent: Agent) -> None:
-    """On the lead's thread, put the teammates' questions to the user, one at a time."""
+    """On the lead's thread, put the other threads' questions to the user, one at a time."""
     questions = agent.session.gate.questions
-    while questions and not _as_teammate(agent):
+    while questions and not _is_aside(agent):
         question, answer = questions.popleft()
         try:
             answer.put(ask_user(agent, question))
@@ -3870,7 +3997,9 @@ class Job:
 
     def __init__(self, agent: Agent, command: str, timeout: float) -> None:
         self.id = f"bg_{secrets.token_hex(4)}"
+        self.agent = agent
         self.call = running_call().block
+        self.output: IO[bytes] | None = None
         self.wanted = True
         self.log: Path | None = None
         self.copied = False
@@ -3883,11 +4012,21 @@ class Job:
 
     def follow(self, output: IO[bytes]) -> bool:
         """Copy new output to where the model can read it, and say whether to go on."""
-        if self.log:
-            with suppress(OSError), self.log.open("ab") as log:
-                log.write(os.pread(output.fileno(), 1_000_000, log.tell()))
-            self.copied = True
+        self.output = output
+        if not self.log:  # the agent is waiting for it
+            return self.wanted and not self.agent.interrupted.is_set()
+        with suppress(OSError), self.log.open("ab") as log:
+            log.write(os.pread(output.fileno(), 1_000_000, log.tell()))
+        self.copied = True
         return self.wanted
+
+    def tail(self, size: int = 2000) -> str:
+        """The end of what it has printed so far, while it runs."""
+        if self.output:
+            with suppress(OSError, ValueError):  # it has just ended
+                start = max(os.fstat(self.output.fileno()).st_size - size, 0)
+                return os.pread(self.output.fileno(), size, start).decode(errors="replace")
+        return ""
 
     def stop(self) -> None:
         self.wanted = False
@@ -3992,9 +4131,14 @@ def notification(agent: Agent, job: Job) -> str:
             write_atomic(job.log, text)
     heading = f"{job.id} has ended: {describe(job.call)}"
     agent.show(heading)
-    with _running(ToolCall(job.call)):
+    with running(ToolCall(job.call)):
         body = clip(text, 10_000) + post_tool_hooks(agent, job.call, text, bool(error))
     return f"<task_notification>\n{heading}\nOutput: {job.log}\n{body}\n</task_notification>"
+
+
+def running_jobs() -> list[Job]:
+    """Every agent's commands that are running now, in the background or not."""
+    return sorted(_RUNNING_JOBS.copy(), key=lambda job: job.id)
 
 
 def _awaits_a_job(agent: Agent) -> bool:
@@ -4004,7 +4148,7 @@ def _awaits_a_job(agent: Agent) -> bool:
 
 def _check_no_job_in(worktree: Path) -> None:
     """Refuse to remove a worktree that a job runs in, or names."""
-    for job in _RUNNING_JOBS.copy():
+    for job in running_jobs():
         named = re.search(rf"\.worktrees/{re.escape(worktree.name)}(?![\w.-])", str(job.call))
         if (job.folder == worktree or named) and not job.outcome.done():
             raise ToolError(f"The job {job.id} is running there. Stop it, or wait for it.")
@@ -4556,7 +4700,8 @@ def _warn_of_unread_files(session: Session) -> None:
     """Name the files that Claude Code would read here, and we do not."""
     above = [folder for folder in session.root.parents if folder != Path.home()]
     paths = [folder / SETTINGS_FILES[0] for folder in above]
-    paths += [session.root / ".claude" / "rules", user_file("rules")]
+    if ".claude/rules" not in UNDERSTOOD:
+        paths += [session.root / ".claude" / "rules", user_file("rules")]
     unsupported("Claude Code's files", (str(path) for path in paths if os.path.exists(path)))
 
 
@@ -4656,7 +4801,7 @@ def user_file(name: str) -> Path:
 
 def unsupported(source: object, names: Iterable[str]) -> None:
     """Warn that these parts of a file have no effect here."""
-    listed = ", ".join(sorted(names))
+    listed = ", ".join(sorted(set(names) - UNDERSTOOD))
     if listed:
         warn_once(f"{source}: not supported, so ignored: {listed}")
 
@@ -4698,7 +4843,7 @@ def folder_powers(session: Session) -> list[str]:
     for name, server in read_json(session.root / ".mcp.json", McpFile).mcpServers.items():
         config = server.model_dump_json(exclude_defaults=True)
         powers.append(f"connect to MCP server {name}: {config}")
-    return powers + _powers_of_state(session)
+    return powers + [power for find in [_powers_of_state, *POWERS] for power in find(session)]
 
 
 def _powers_of_state(session: Session) -> list[str]:
@@ -4829,6 +4974,93 @@ def check_budget(agent: Agent) -> None:
         raise OutOfBudget(f"The budget of ${meter.budget:g} is spent: {meter.cost()}.")
 
 
+# ── Extensions ────────────────────────────────────────────────────────────────────────────────────
+
+UNDERSTOOD: set[str] = set()  # parts of Claude Code's files that an extension gives effect to
+POWERS: list[Callable[[Session], list[str]]] = []  # what more a folder's files could then do
+_EXTENSIONS: dict[Path, ModuleType] = {}  # those that are loaded
+
+
+@dataclass
+class Seams:
+    """Where an extension plugs in, besides a session's checks, news, terminal and client."""
+
+    # It adds to these. They are in the order in which a conversation meets them.
+    context: list[Callable[[Agent, dict[str, str]], None]] = field(default_factory=list)
+    openings: list[Callable[[Agent, str], None]] = field(default_factory=list)  # see _announce
+    turn_starts: list[Callable[[Agent, str], None]] = field(default_factory=list)  # with the prompt
+    folders: list[Path] = field(default_factory=list)  # which are like the workspace
+    finishers: list[Callable[[Agent, ToolCall, str, bool], str]] = field(default_factory=list)
+    # It replaces these, usually by a function that calls the one that was there.
+    expand_prompt: Callable[[Agent, str], str] = field(default_factory=lambda: expand_prompt)
+    fill_command: Callable[[Agent, Json, str, str], str] = field(default_factory=lambda: _fill)
+    send: Callable[[Agent, Json], Json] = send
+    run_each: Callable[[Agent, list[Json]], Iterator[Json]] = run_in_order
+
+
+class Answered(Exception):
+    """Raised by a source of news to end the lead's turn. Its text is the turn's answer."""
+
+
+def _load_extensions(parser: argparse.ArgumentParser, argv: list[str] | None) -> list[ModuleType]:
+    """Load what --extension names. That comes before the other flags, as it can add to them."""
+    early = argparse.ArgumentParser(add_help=False, usage=argparse.SUPPRESS)
+    about = "turn on an extension; can be repeated"
+    for each in (early, parser):
+        each.add_argument("--extension", action="append", metavar="NAME_OR_PATH", help=about)
+    names = early.parse_known_args(argv)[0].extension or []
+    paths = dict.fromkeys(map(_find_extension, names))
+    for path in paths:
+        with _blamed_on(path):
+            _EXTENSIONS[path] = _EXTENSIONS.get(path) or _import_extension(path)
+            if hasattr(_EXTENSIONS[path], "add_flags"):
+                _EXTENSIONS[path].add_flags(parser)
+    return [_EXTENSIONS[path] for path in paths]
+
+
+def _find_extension(name: str) -> Path:
+    """The file of an extension. A bare name is never looked for in the project."""
+    folders = [Path(__file__).resolve().with_name("extensions"), config_folder() / "extensions"]
+    is_a_path = "/" in name or name.endswith(".py")
+    choices = [Path(name)] if is_a_path else [folder / f"{name}.py" for folder in folders]
+    for path in filter(os.path.isfile, choices):
+        return path.resolve()
+    known = sorted({path.stem for folder in folders for path in folder.glob("*.py")})
+    raise AgentError(f"There is no extension {name}. Give a path, or one of: {known}.")
+
+
+def _import_extension(path: Path) -> ModuleType:
+    """Run an extension's file. An ordinary import would leave a __pycache__ beside it."""
+    sys.modules["s17_full_agent.code"] = sys.modules[__name__]  # so it imports us, and no copy
+    module = ModuleType(f"extension_{path.stem}")
+    module.__file__ = str(path)
+    sys.modules[module.__name__] = module
+    exec(compile(path.read_bytes(), path, "exec", dont_inherit=True), vars(module))
+    return module
+
+
+def _set_up_extensions(session: Session, options: argparse.Namespace) -> None:
+    """Let each extension plug into a session that is otherwise ready."""
+    for module in getattr(options, "extensions", []):
+        with _blamed_on(Path(str(module.__file__))):
+            if hasattr(module, "setup"):
+                module.setup(session, options)
+
+
+@contextmanager
+def _blamed_on(path: Path) -> Iterator[None]:
+    """Turn an extension's failure into one message, which names its file."""
+    try:
+        yield
+    except AgentError:
+        raise
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [f", line {frame.lineno}" for frame in frames if frame.filename == str(path)]
+        cause = f"{type(error).__name__}: {one_line(str(error), 300)}"
+        raise AgentError(f"The extension {path} is broken{''.join(lines[-1:])}. {cause}") from error
+
+
 # ── The command line ──────────────────────────────────────────────────────────────────────────────
 
 
@@ -4860,15 +5092,20 @@ def main(argv: list[str] | None = None) -> int:
 
 
 def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
-    """Read the command line, or exit with status 2."""
+    """Read the command line, and load the extensions that it names. A mistake ends the process."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", nargs="?", help="one task; leave it out for a conversation")
     parser.add_argument("--permission-mode", choices=MODES, help="what may run without a question")
     again = parser.add_mutually_exclusive_group()
-    again.add_argument("-r", "--resume", metavar="ID", help="go on with a saved conversation")
+    by_id: Json = {"nargs": "?", "const": "", "metavar": "ID"}  # with none, the saved are listed
+    again.add_argument("-r", "--resume", **by_id, help="go on with a saved conversation")
     again.add_argument("-c", "--continue", dest="last", action="store_true", help="or the latest")
     parser.add_argument("--serve", action="store_true", help="stay up and run the schedules")
     add_headless_flags(parser)
+    try:
+        parser.set_defaults(extensions=_load_extensions(parser, argv))
+    except AgentError as error:
+        parser.exit(1, printable(f"Error: {error}\n"))
     options = parser.parse_args(argv)
     check_headless_flags(parser, options)
     if options.task is not None and not options.task.strip():
@@ -4899,6 +5136,7 @@ def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
     session.scheduler = Scheduler(session)
     if not session.gate.trusted:
         session.scheduler.only = set()
+    _set_up_extensions(session, options)
     return session
 
 
@@ -4921,7 +5159,7 @@ def start_lead(session: Session, options: argparse.Namespace) -> Agent:
     if session.terminal:
         show("/help lists the commands.")
     session.cleanup.callback(run_hooks, lead, "SessionEnd", reason="other")
-    start_hooks(lead, "resume" if lead.messages else "startup")
+    _announce(lead, "resume" if lead.messages else "startup")
     return lead
 
 
@@ -4970,7 +5208,8 @@ def serve(lead: Agent, prompt: str) -> int:
 
 def read_prompts(lead: Agent) -> Iterator[str]:
     """The one wait between turns. It gives a typed line, or "" when there is only news."""
-    source = Keyboard(lead) if sys.stdin.isatty() else Pipe()
+    keyboard = lead.session.terminal.keyboard if lead.session.terminal else Keyboard
+    source = keyboard(lead) if sys.stdin.isatty() else Pipe()
     questions = lead.session.gate.questions
     with suppress(EOFError):
         while True:
@@ -5054,13 +5293,14 @@ class Pipe:
 
 def handle_line(lead: Agent, line: str) -> str:
     """Run a slash command, a shell command or a turn. Return what is still to be printed."""
+    lead.interrupted = threading.Event()  # a subagent that was left behind keeps the old one
     name, arguments = split_slash(line)
     if name in COMMANDS:
         return COMMANDS[name](lead, arguments)
     with busy(lead):
         if line.startswith("!"):
             return shell_escape(lead, line[1:])
-        answer = take_turn(lead, expand_prompt(lead, line))
+        answer = take_turn(lead, lead.session.seams.expand_prompt(lead, line))
     return "" if lead.session.terminal else answer  # a terminal has shown it as it came
 
 
@@ -5085,8 +5325,20 @@ def expand_prompt(lead: Agent, line: str) -> str:
     name, arguments = split_slash(line)
     if name:
         line = _command_text(lead, name, arguments)
-    mentions = (_mentioned(lead, rest) for rest in re.findall(r"(?<!\S)(?=@(\S.{0,300}))", line))
-    return line + "".join(attach_file(lead, path) for path in dict.fromkeys(mentions))
+    return line + "".join(attach_file(lead, path) for path in mentions(lead, line))
+
+
+def mentions(lead: Agent, line: str) -> list[str]:
+    """What a line names with `@`, each once."""
+    rests = re.findall(r"(?<!\S)(?=@(\S.{0,300}))", line)
+    return list(dict.fromkeys(_mentioned(lead, rest) for rest in rests))
+
+
+def steer(lead: Agent, line: str) -> None:
+    """Add a prompt to a turn that is under way. A source of news can do this."""
+    prompt = lead.session.seams.expand_prompt(lead, line)
+    lead.add("user", prompt + prompt_hooks(lead, prompt))
+    _keep_request(lead, prompt)
 
 
 def _mentioned(lead: Agent, rest: str) -> str:
@@ -5109,7 +5361,13 @@ def _command_text(lead: Agent, name: str, arguments: str) -> str:
     unsupported(path, fields.keys() & {"allowed-tools", "model", "context", "hooks"})
     unsupported(path, ["!`command`"] if "!`" in body else [])
     skills = [skill for skill in lead.session.skills.found.values() if skill.path == path]
-    return fill_in(skills[0].instructions() if skills else body, arguments)
+    template = skills[0].instructions() if skills else body
+    return lead.session.seams.fill_command(lead, fields, template, arguments)
+
+
+def _fill(lead: Agent, fields: Json, template: str, arguments: str) -> str:
+    """What a command's front matter, text and arguments come to, if no extension has a say."""
+    return fill_in(template, arguments)
 
 
 def attach_file(lead: Agent, path: str) -> str:
@@ -5207,7 +5465,7 @@ def change_conversation(lead: Agent, wanted: str) -> None:
     session.gate.edits_allowed = False
     resume_claims(lead)
     _restore_mode(lead)
-    start_hooks(lead, "resume" if wanted else "clear")
+    _announce(lead, "resume" if wanted else "clear")
 
 
 def _start_afresh(lead: Agent) -> None:
@@ -5325,7 +5583,8 @@ def headless_prompt(lead: Agent, options: argparse.Namespace) -> str:
     piped = sys.stdin.read(MAX_STDIN_CHARS + 1) if options.print and not sys.stdin.isatty() else ""
     if len(piped) > MAX_STDIN_CHARS:
         raise AgentError(f"stdin holds over {MAX_STDIN_CHARS:,} characters. Name a file instead.")
-    parts = [expand_prompt(lead, options.task or ""), piped.removeprefix("\ufeff")]
+    typed = lead.session.seams.expand_prompt(lead, options.task or "")
+    parts = [typed, piped.removeprefix("\ufeff")]
     prompt = "\n\n".join(filter(str.strip, parts))
     if not prompt:
         raise AgentError("-p needs a prompt, as an argument or on stdin.")
@@ -5462,6 +5721,15 @@ class Terminal:
             self.pieces = []
             if self.live and text.strip():
                 self.live.console.print(markdown(text))
+
+    def see(self, event: Json) -> None:
+        """Take note of an event in the lead's stream. This front end needs only the pieces."""
+
+    def ask(self, agent: Agent, question: str) -> str:
+        return _read_answer(agent, question)
+
+    def keyboard(self, lead: Agent) -> Keyboard:
+        return Keyboard(lead)
 
 
 def busy(lead: Agent) -> AbstractContextManager[None]:

@@ -34,6 +34,9 @@ def pytest_addoption(parser):
         default="no",
         help="whether tests marked slow run; they also do when you name no others",
     )
+    parser.addoption(
+        "--extension", action="append", default=[], help="turn this on in s17; can be repeated"
+    )
     parser.addoption("--cold", action="store_true", help="start processes afresh, not by a fork")
 
 
@@ -48,6 +51,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "until(lesson, reason): that lesson changes this on purpose")
     config.addinivalue_line("markers", "inside: needs our file, names or words; not for --agent")
     config.addinivalue_line("markers", "slow: left to CI, which runs it everywhere that it applies")
+    config.addinivalue_line("markers", "extensions(*names): the `s17` fixture turns these on")
     config.addinivalue_line("markers", "load: slow, and run only on its own lesson and the last")
 
 
@@ -128,6 +132,19 @@ def agent(lesson, tmp_path, request):
     words = shlex.split(command) if command else None
     source, cold = request.config.getoption("--code"), request.config.getoption("--cold")
     with AgentRunner(lesson, tmp_path, words, source, cold) as runner:
+        for name in request.config.getoption("--extension") if lesson.id == "s17" else []:
+            runner.flags.append(f"--extension={lesson.folder / 'extensions' / name}.py")
+        yield runner
+
+
+@pytest.fixture
+def s17(tmp_path, request):
+    """The last lesson with the extensions beside it, and with those of the `extensions` mark on."""
+    lesson = find_lesson("s17")
+    with AgentRunner(lesson, tmp_path, cold=request.config.getoption("--cold")) as runner:
+        runner.code.with_name("extensions").symlink_to(lesson.folder / "extensions")
+        for mark in request.node.iter_markers("extensions"):
+            runner.flags += [f"--extension={name}" for name in mark.args]
         yield runner
 
 

@@ -157,6 +157,7 @@ class AgentRunner:
         shutil.copy(self.source, self.code)
         self.command = command or [sys.executable, str(self.code)]
         self.cold = cold or bool(command)  # start `self.command` itself, and not a warm fork
+        self.flags = []  # for every run
         self.stack = ExitStack()
 
     def __enter__(self):
@@ -251,7 +252,7 @@ class AgentRunner:
         else:
             server = self.stack.enter_context(ScriptedAPI(script, **api))
         flags = ["--permission-mode", mode] if mode and self.lesson.number >= 3 else []
-        argv = [*flags, *args, *([] if task is None else [task])]
+        argv = [*self.flags, *flags, *args, *([] if task is None else [task])]
         self.runs.append(Run(server, may_crash=self.lesson.minimal))
         return self.runs[-1], argv, self.environment(server.url, env)
 
@@ -316,7 +317,8 @@ class AgentRunner:
     def lead(self, **env):
         """The lesson's module and its lead agent, for the few tests that look inside."""
         with self.module(self.environment(changes=env)) as lesson, ExitStack() as cleanup:
-            options = lesson.parse_arguments(["--permission-mode", "bypassPermissions", TASK])
+            argv = [*self.flags, "--permission-mode", "bypassPermissions", TASK]
+            options = lesson.parse_arguments(argv)
             yield lesson, lesson.start_lead(lesson.start_session(options, cleanup), options)
 
     def call_main(self, argv, env, stdin):

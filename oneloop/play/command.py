@@ -9,7 +9,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from oneloop.api.scriptfile import RunSpec, ScriptFile, load
-from oneloop.course import Lesson, find_lesson
+from oneloop.course import Lesson, _find_either
 from oneloop.demo_print import RED, visible
 from oneloop.demo_workspace import STATE_FOLDERS, Scratch, arguments, snapshot
 from oneloop.play.desk import Desk
@@ -38,7 +38,7 @@ def parse(words: list[str]) -> argparse.Namespace:
     about = "Run a lesson's agent with yourself as its model. It needs no key."
     parser = argparse.ArgumentParser(prog="oneloop play", usage=USAGE, description=about)
     add = parser.add_argument
-    add("lesson", help="such as s03 or 3")
+    add("lesson", help="such as s03, 3 or rewind")
     add("task", nargs="?", help="default: you type it; with piped lines, the demo's")
     add("--minimal", action="store_true", help="use minimal.py, and not code.py")
     add("--file", type=Path, metavar="PATH", help="play this agent in the lesson's project")
@@ -60,7 +60,7 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 def main(words: list[str]) -> int:
     options = parse(words)
-    lesson = find_lesson(options.lesson, minimal=options.minimal)
+    lesson = _find_either(options.lesson, options.minimal)
     demo = load(lesson.demo)
     view = View(lesson)
     try:
@@ -90,10 +90,11 @@ def _play(
 ) -> int:
     lesson = view.lesson
     before = snapshot(scratch.workspace)
-    program = str(options.file or f"{lesson.folder.name}/{lesson.code.name}")
+    program = str(options.file or f"{lesson.code.parent.name}/{lesson.code.name}")
     files = sorted(path for path in before if not path.startswith(STATE_FOLDERS))
     view.opening(program, files, options.folder, typed=script is None)
-    run = RunSpec(task=_task(options, lesson, demo, view, script is None), args=options.flags)
+    task = _task(options, lesson, demo, view, script is None)
+    run = RunSpec(task=task, args=[*lesson.flags, *options.flags])
     settings = demo.env | demo.every_run[0].env | dict(options.env or [])
     try:
         with Desk(demo.context_limit) as desk:

@@ -1,29 +1,15 @@
 """A lesson's text shows the real code, and all that its minimal.py gains."""
 
 import re
-import textwrap
 from collections import Counter
 
 import pytest
+from excerpts import BLOCK, PARTS, is_excerpt
 
 from oneloop.course import ROOT, lessons, read_text
 from oneloop.diff import compare, previous, source
 
 every_lesson = pytest.mark.parametrize("lesson", lessons(minimal=True), ids=lambda each: each.id)
-BLOCK = re.compile(r"(?ms)^(?:<!-- from (s\d\d) -->\n+)?```python[^\n]*\n(.*?)^```")
-PARTS = ["Watch it fail", "The idea", "Build it", "Run it", "Make it hold", "Exercises"]
-
-
-def is_excerpt(block, text):
-    """Whole lines, in order, at any one indentation. A line of `...` stands for lines left out."""
-    position = 0
-    for piece in re.split(r"(?m)^ *\.\.\.\n", block):
-        forms = (textwrap.indent(piece.strip("\n"), " " * depth) for depth in range(0, 17, 4))
-        places = [at for form in forms if (at := text.find(f"\n{form}\n", position)) >= 0]
-        if piece.strip() and not places:
-            return False
-        position = min(places) + 1 if piece.strip() else position
-    return True
 
 
 def test_a_changed_line_is_not_an_excerpt():

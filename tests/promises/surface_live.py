@@ -105,7 +105,11 @@ class Parsing(BaseException):
     """Stops `main` as it starts to parse. It holds the parser and the words that it was given."""
 
 
-def stop_at_parser(parser, args=None, namespace=None):
+def stop_at_parser(
+    parser, args=None, namespace=None, parse=argparse.ArgumentParser.parse_known_args
+):
+    if not parser.add_help:  # it only looks ahead, as s17 does for --extension
+        return parse(parser, args, namespace)
     raise Parsing(parser, args)
 
 
