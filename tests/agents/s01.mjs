@@ -60,13 +60,16 @@ function openPipe() {
 function startShell(command, out) {
   const env = { ...process.env };
   for (const name of KEY_NAMES) delete env[name];
-  return spawn("bash", ["-c", command], { env, detached: true, stdio: ["ignore", out, out] });
+  try {
+    return spawn("bash", ["-c", command], { env, detached: true, stdio: ["ignore", out, out] });
+  } finally {
+    fs.closeSync(out); // the shell has its own copy
+  }
 }
 
 function runBash(command, timeout) {
   const [output, writing] = openPipe();
   const shell = startShell(command, writing);
-  fs.closeSync(writing);
   const allRead = new Promise((resolve) => output.on("close", resolve));
   const chunks = [];
   let size = 0;
