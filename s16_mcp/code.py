@@ -1091,7 +1091,7 @@ def check_permission(agent: Agent, name: str, inputs: Json) -> None:
 def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
     """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
     mode = agent.session.gate.mode
-    harmless = _is_harmless(agent, name, inputs)
+    harmless = is_harmless(agent, name, inputs)
     unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
     if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
         return "deny"
@@ -1104,7 +1104,7 @@ def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "all
     return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
 
 
-def _is_harmless(agent: Agent, name: str, inputs: Json) -> bool:
+def is_harmless(agent: Agent, name: str, inputs: Json) -> bool:
     """Whether a call needs no permission. For a few tools, the input or the mode has a say."""
     if agent.session.gate.mode == "plan" and name in NOT_IN_PLAN_MODE:
         return False
@@ -4421,7 +4421,8 @@ def number_setting(name: str, default: float) -> float:
 
 def show(text: str) -> None:
     """Print progress on stderr, as stdout is kept for the answer."""
-    print(printable(text), file=sys.stderr, flush=True)
+    line = printable(text) + "\n"  # in one write, or another thread's line could come between
+    print(line, end="", file=sys.stderr, flush=True)
 
 
 @cache

@@ -876,12 +876,14 @@ NOT_FOR_CHILDREN: set[str] = set()  # are not offered to subagents
 NOT_IN_PLAN_MODE: set[str] = set()  # are harmless, but change something
 LEAD_ONLY: set[str] = set()  # are not offered to teammates
 WITHOUT_A_PLAN: set[str] = set()  # are open to a teammate that owes a plan
+NO_EFFECTS: set[str] = set()  # change nothing, so their order does not matter
 CLAUDE_TOOLS: dict[str, str] = {}  # each tool's alias, which is its name in Claude Code
 RULE_NAMES = {"read": READERS, "edit": WRITERS, "write": WRITERS}  # what a rule may call them
 # What a tool can declare, as in @tool(harmless=True), and the tables that it then goes into.
 TRAITS = {
     "harmless": [HARMLESS],
-    "reads": [READERS, HARMLESS, WITHOUT_A_PLAN],
+    "reads": [READERS, HARMLESS, WITHOUT_A_PLAN, NO_EFFECTS],
+    "no_effects": [NO_EFFECTS],
     "writes": [WRITERS],
     "not_for_children": [NOT_FOR_CHILDREN],
     "not_in_plan_mode": [NOT_IN_PLAN_MODE],
@@ -1343,7 +1345,7 @@ def check_permission(agent: Agent, name: str, inputs: Json) -> None:
 def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
     """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
     mode = agent.session.gate.mode
-    harmless = _is_harmless(agent, name, inputs)
+    harmless = is_harmless(agent, name, inputs)
     unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
     if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
         return "deny"
@@ -1356,7 +1358,7 @@ def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "all
     return "allow" if free or covered(agent, "allow", name, inputs) else "ask"
 
 
-def _is_harmless(agent: Agent, name: str, inputs: Json) -> bool:
+def is_harmless(agent: Agent, name: str, inputs: Json) -> bool:
     """Whether a call needs no permission. For a few tools, the input or the mode has a say."""
     if name == "bash":
         return not read_command(inputs["command"]).writes and not _uncovered(agent, [], inputs)
@@ -2238,9 +2240,13 @@ def run_together(
     """Run hooks side by side, and return how each ended."""
     folder, env = (form or CLAUDE_HOOKS).place(agent, event)
     over = threading.Event()
+    interrupted = agent.interrupted if ASIDE.get() else over  # how another thread hears of Ctrl-C
+
+    def is_wanted(_: IO[bytes]) -> bool:
+        return not over.is_set() and not interrupted.is_set()
 
     def run(hook: Hook) -> tuple[int, str, str]:
-        return run_hook(hook, event, folder, env, follow=lambda _: not over.is_set())
+        return run_hook(hook, event, folder, env, follow=is_wanted)
 
     try:
         return list(agent.session.workers.map(run, hooks))
@@ -3242,7 +3248,7 @@ def create_task(
     return f"Created {id}."
 
 
-@tool(harmless=True, without_a_plan=True)
+@tool(harmless=True, no_effects=True, without_a_plan=True)
 def list_tasks(agent: Agent) -> str:
     """List the tasks on the shared board."""
     tasks, lines = load_tasks(agent)
@@ -4252,7 +4258,7 @@ def schedule_cron(agent: Agent, cron: str, prompt: Words, recurring: bool = True
     return f"Scheduled {job_id}. First run: {first}. It runs only while an agent is up here."
 
 
-@tool(harmless=True, lead_only=True)
+@tool(harmless=True, no_effects=True, lead_only=True)
 def list_crons(agent: Agent) -> str:
     """List the schedules, and tell the time."""
     scheduler = agent.session.scheduler
@@ -6196,7 +6202,8 @@ def number_setting(name: str, default: float) -> float:
 
 def show(text: str) -> None:
     """Print progress on stderr, as stdout is kept for the answer."""
-    print(paint(printable(text)), file=sys.stderr, flush=True)
+    line = paint(printable(text)) + "\n"  # in one write, or another thread's could come between
+    print(line, end="", file=sys.stderr, flush=True)
 
 
 @cache
