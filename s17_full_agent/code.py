@@ -3781,6 +3781,8 @@ def wait_for_news(agent: Agent) -> bool:
 
 def has_news(agent: Agent) -> bool:
     """Whether something has come that should wake an idle agent."""
+    if any(wakes(agent) for wakes in agent.session.seams.wakers):
+        return True
     return bool(finished_jobs(agent)) or MessageBus(agent.session, agent.name).has_mail()
 
 
@@ -4995,6 +4997,7 @@ class Seams:
     context: list[Callable[[Agent, dict[str, str]], None]] = field(default_factory=list)
     openings: list[Callable[[Agent, str], None]] = field(default_factory=list)  # see _announce
     turn_starts: list[Callable[[Agent, str], None]] = field(default_factory=list)  # with the prompt
+    wakers: list[Callable[[Agent], bool]] = field(default_factory=list)  # see has_news
     folders: list[Path] = field(default_factory=list)  # which are like the workspace
     finishers: list[Callable[[Agent, ToolCall, str, bool], str]] = field(default_factory=list)
     # It replaces these, usually by a function that calls the one that was there.
