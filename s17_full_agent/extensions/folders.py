@@ -1,0 +1,282 @@
+"""More than one folder: add some for the session, and read any other path with permission."""
+
+import os
+import re
+from argparse import ArgumentParser, Namespace
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from glob import escape
+from itertools import takewhile
+from pathlib import Path
+
+from pydantic import Field
+
+from s17_full_agent.code import (
+    COMMANDS,
+    POWERS,
+    UNDERSTOOD,
+    Agent,
+    AgentError,
+    Denied,
+    FileModel,
+    Rule,
+    Session,
+    ToolCall,
+    ToolError,
+    ask_permission,
+    can_ask,
+    check_rules,
+    config_folder,
+    covered,
+    git_knows,
+    mentions,
+    path_matches,
+    place_of,
+    read_json,
+    readable_path,
+    running,
+    settings_files,
+    split_slash,
+    text_of,
+    warn_once,
+)
+
+# For each tool that reads, and each that takes a path at all, the input that holds the path.
+_READS = {"read_file": "path", "grep": "path", "glob": "pattern"}
+_PATHS = _READS | {"write_file": "path", "edit_file": "path"}
+
+
+# ── Added folders ─────────────────────────────────────────────────────────────────────────────────
+
+
+class _Permissions(FileModel):
+    """Our part of the "permissions" object."""
+
+    additionalDirectories: list[str] = Field(default_factory=list)
+
+
+class _Settings(FileModel):
+    """Our part of a settings file."""
+
+    permissions: _Permissions = _Permissions()
+
+
+def _find_folder(session: Session, name: str) -> Path:
+    """Where a folder's name really leads, or an error that says why it is no folder."""
+    path = session.root / os.path.expanduser(name)
+    if not name.strip():
+        raise AgentError("Cannot add a folder with a blank name.")
+    if not os.path.isdir(path):
+        problem = "is a file. Name its folder" if os.path.exists(path) else "does not exist"
+        raise AgentError(f"Cannot add {name}: {path} {problem}.")
+    return path.resolve()
+
+
+def _add_folder(session: Session, folder: Path) -> bool:
+    """Make a folder like the workspace. Return False if it already was."""
+    if any(map(folder.is_relative_to, [session.root, *session.seams.folders])):
+        return False
+    # s17 guards `.git` and `.claude` by name. What is in these two is also run later, unasked.
+    hooks = git_knows(folder, "rev-parse", "--git-path", "hooks") or ".git/hooks"
+    for guarded in (folder / hooks, config_folder()):
+        session.gate.rules.append(Rule("ask", "Edit", f"/{escape(os.path.realpath(guarded))}"))
+    session.seams.folders.append(folder)
+    return True
+
+
+def _listed_folders(session: Session, file: Path) -> list[Path]:
+    """The folders that a settings file lists. It may be shared, so a missing one only warns."""
+    found = []
+    for name in read_json(file, _Settings).permissions.additionalDirectories:
+        try:
+            found.append(_find_folder(session, name))
+        except AgentError as error:
+            warn_once(f"{file}: {error}")
+    return found
+
+
+def _powers(session: Session) -> list[str]:
+    """The folders that the project would open, for the question about trust."""
+    _, *project_files = settings_files(session)
+    folders = [folder for file in project_files for folder in _listed_folders(session, file)]
+    return [f"open {folder} like the workspace" for folder in folders]
+
+
+def _slash_add_dir(lead: Agent, name: str) -> str:
+    """Add a folder to work in, or list those that were added."""
+    session = lead.session
+    if not name:
+        return "\n".join(map(str, session.seams.folders)) or "None is added. Use /add-dir PATH."
+    if not os.path.exists(session.root / name):
+        name = name.strip("\"'").replace("\\ ", " ")  # as a terminal writes a dropped folder
+    folder = _find_folder(session, name)
+    return f"Added {folder}." if _add_folder(session, folder) else f"{folder} is open already."
+
+
+def _introduction(folder: Path) -> str:
+    """What the model is told of a folder, in the very characters that will be sent."""
+    text = f"You may also work in {folder}, as in your workspace. Use absolute paths there."
+    return text.encode(errors="replace").decode()
+
+
+def _folders_context(agent: Agent, parts: dict[str, str]) -> None:
+    """Name the added folders in a system prompt that is being made."""
+    parts["added folders"] = "\n".join(map(_introduction, agent.session.seams.folders))
+
+
+def _folders_news(agent: Agent) -> str:
+    """Name those that came after the agent's system prompt, which must hold still."""
+    lines = map(_introduction, agent.session.seams.folders)
+    late = [line for line in lines if line not in agent.system]
+    untold = [line for line in late if not any(line in text_of(each) for each in agent.messages)]
+    return "\n".join(f"<reminder>{line}</reminder>" for line in untold)
+
+
+# ── Reading any other path ────────────────────────────────────────────────────────────────────────
+
+
+def _expand_home(agent: Agent, call: ToolCall) -> None:
+    """Spell out `~`, before any hook or rule judges the path."""
+    key = _PATHS.get(call.name, "")
+    path = call.block["input"].get(key)
+    if isinstance(path, str) and path.split("/")[0] == "~":
+        call.block["input"] = call.block["input"] | {key: os.path.expanduser(path)}
+
+
+def _check_outside(agent: Agent, call: ToolCall) -> None:
+    """Open a place outside the workspace to one call that reads, if a rule or the user agrees."""
+    if call.name not in _READS:
+        return
+    key = _READS[call.name]
+    written = call.inputs[key]
+    real = (agent.workspace / written).resolve()
+    if _is_open(agent, real):
+        return
+    if call.name == "glob" and real.is_dir():
+        real /= "**"
+    place = _top_of(real) if call.name == "glob" else real
+    if _ruled(agent, "deny", call.name, written, place):
+        raise Denied("Permission denied by a deny rule. Do not work around it: tell the user.")
+    call.places.append(place)
+    call.inputs[key] = str(real)  # so that a question shows where a link leads
+    if covered(agent, "ask", call.name, call.inputs):
+        return  # check_rules comes next, and one question is enough
+    must_ask = call.decision == "ask" or _ruled(agent, "ask", call.name, written, place)
+    if must_ask or not _is_allowed(agent, call, place):
+        _ask(agent, call, written, offer=[] if must_ask else _rule_for(agent, place))
+        call.decision = "allow"  # or check_rules would put a hook's question again
+
+
+def _is_open(agent: Agent, real: Path) -> bool:
+    """Whether s17 reads this path already, as it does a skill's files and saved outputs."""
+    with suppress(ToolError):
+        return bool(place_of(agent, real)) or not readable_path(agent, str(real)).is_dir()
+    return False
+
+
+def _top_of(pattern: Path) -> Path:
+    """The folder in which a glob starts: what comes before its last name or its first wildcard."""
+    return Path(*takewhile(lambda part: not re.search(r"[*?\[{]", part), pattern.parent.parts))
+
+
+def _stand_in(place: Path) -> Path:
+    """The path by which rules judge a place. A rule must cover all of a folder to decide for it."""
+    return place / "any folder" / "any file" if place.is_dir() else place
+
+
+def _ruled(agent: Agent, verdict: str, name: str, written: str, place: Path) -> bool:
+    """Whether a deny or ask rule covers a place, by its real name or by the one that was used."""
+    if verdict == "ask" and agent.session.gate.mode == "bypassPermissions":
+        return False
+    named = Path(os.path.normpath(agent.workspace / written))
+    # A rule such as Read(.env) reaches only into open places, so open them while it is asked.
+    with running(ToolCall({}, places=[place, named])):
+        paths = [written, str(_stand_in(place))]
+        return any(covered(agent, verdict, name, {"path": path}) for path in paths)
+
+
+def _is_allowed(agent: Agent, call: ToolCall, place: Path) -> bool:
+    """Whether the mode, a hook or a rule opens a place. A bare `Read` is for the workspace."""
+    gate = agent.session.gate
+    if gate.mode == "bypassPermissions" or call.decision == "allow":
+        return True
+    rules = [rule for rule in gate.rules if rule.verdict == "allow" and rule.governs(call.name)]
+    return any(path_matches(rule, _stand_in(place), agent.session.root) for rule in rules)
+
+
+def _rule_for(agent: Agent, place: Path) -> list[str]:
+    """What "always" would allow: this file or this folder, unless that is nearly everything."""
+    too_wide = Path.home().resolve().is_relative_to(place) or agent.workspace.is_relative_to(place)
+    literal = re.fullmatch(r"[\w ./@+,=-]+(?<! )", str(place))  # a `*` in a name would widen it
+    if too_wide or not literal or not place.exists():
+        return []
+    return [f"Read(/{place}/**)" if place.is_dir() else f"Read(/{place})"]
+
+
+def _ask(agent: Agent, call: ToolCall, written: str, offer: list[str]) -> None:
+    """Put a read to the user. With nobody there, say what would let it through."""
+    if not can_ask(agent.session):
+        cure = " or the allow rule ".join(["--add-dir", *offer])
+        raise Denied(
+            "Permission denied: it is outside the workspace, and nobody is here to ask. "
+            f"The user can open it with {cure}."
+        )
+    shown = call.inputs | {"note": f"{written} is outside the workspace"}
+    ask_permission(agent, call.name, shown, offer=offer)
+
+
+# ── Paths that the user names ─────────────────────────────────────────────────────────────────────
+
+
+def _expand_prompt(expand: Callable[[Agent, str], str], lead: Agent, line: str) -> str:
+    """Expand a typed line while the paths that it names are open. To name one is to allow it."""
+    line = re.sub(r"""(?<!\S)(@["']?)~(?=/)""", lambda found: f"{found[1]}{Path.home()}", line)
+    places = [place for name in mentions(lead, line) for place in _named_places(lead, name)]
+    command, _ = split_slash(line)
+    if command:  # its file could name anything inside an open folder
+        places = [place for place in places if not os.path.isdir(place)]
+    with running(ToolCall({}, places=places)):
+        return expand(lead, line)
+
+
+def _named_places(lead: Agent, mention: str) -> list[Path]:
+    """What one `@` opens: the path as it really is, and as it is named, for the rules to judge."""
+    path = lead.workspace / mention.partition("#L")[0]
+    named = Path(os.path.normpath(path))
+    if place_of(lead, named):
+        return []  # a clone can make notes.md a link, and the user did not name where it leads
+    if named == named.parent or "\0" in mention:
+        return []  # a stray `@/` is no wish to list the whole disk
+    return [Path(os.path.realpath(path)), named]
+
+
+# ── Plugging in ───────────────────────────────────────────────────────────────────────────────────
+
+# The question about trust comes before `setup`, so these take effect as the file is loaded.
+UNDERSTOOD.add("additionalDirectories")
+POWERS.append(_powers)
+COMMANDS["add-dir"] = _slash_add_dir  # @command could not give it a name with a hyphen
+
+
+def add_flags(parser: ArgumentParser) -> None:
+    """Add --add-dir."""
+    about = "work in this folder too; can be repeated"
+    parser.add_argument("--add-dir", action="append", default=[], metavar="PATH", help=about)
+
+
+def setup(session: Session, options: Namespace) -> None:
+    """Add the folders of the settings and the flags, and plug into the session."""
+    own_file, *project_files = settings_files(session)
+    folders = _listed_folders(session, own_file)
+    if session.gate.trusted:
+        folders += [folder for file in project_files for folder in _listed_folders(session, file)]
+    folders += [_find_folder(session, name) for name in options.add_dir]
+    for folder in folders:
+        _add_folder(session, folder)
+    session.seams.context.append(_folders_context)
+    session.news.append(_folders_news)
+    checks = session.gate.checks
+    checks.insert(0, _expand_home)
+    checks.insert(checks.index(check_rules), _check_outside)
+    session.seams.expand_prompt = partial(_expand_prompt, session.seams.expand_prompt)
