@@ -37,7 +37,11 @@ class Child:
 
 @contextmanager
 def start(
-    command: list[str], folder: Path, env: Mapping[str, str], stdin: str = ""
+    command: list[str],
+    folder: Path,
+    env: Mapping[str, str],
+    stdin: str = "",
+    terminal: int | None = None,
 ) -> Iterator[Child]:
     # Files, not pipes: nobody has to keep reading, and a grandchild cannot hold them open.
     with ExitStack() as cleanup:
@@ -49,9 +53,9 @@ def start(
                 command,
                 cwd=folder,
                 env=env,
-                stdin=given,
-                stdout=out,
-                stderr=err,
+                stdin=given if terminal is None else terminal,
+                stdout=out if terminal is None else terminal,
+                stderr=err if terminal is None else terminal,
                 start_new_session=True,
             )
             child = Child(process, out, err)

@@ -13,6 +13,7 @@ from oneloop.api import Request, ScriptedAPI
 from oneloop.api.prompt import Json, blocks_of, text_of
 from oneloop.api.scriptfile import RunSpec, ScriptFile
 from oneloop.course import Lesson
+from oneloop.demo_keys import SETTINGS, Typist, typist_for
 from oneloop.demo_process import Child, read, start
 from oneloop.demo_workspace import KEY, Change, Scratch, arguments, changes, snapshot
 
@@ -105,24 +106,38 @@ class _Take:
     _problems: list[str] = field(default_factory=list)
     _seen: int = 0  # how many of the server's requests have been passed on
     _last: tuple[Exchange, float] | None = None
+    _typist: Typist | None = None
 
     def play(self) -> list[str]:
         """Run it, and return what went wrong."""
+        with typist_for(self.run.keys, self.scratch.workspace) as self._typist:
+            return self._play()
+
+    def _play(self) -> list[str]:
         self.script.cue(self.api, self.run)
         self.emit(Started(arguments(self.run), self.run.stdin))
         env = self.scratch.scripted_environment(self.api.url, self.script.env | self.run.env)
         self.api.on_request = self._answered.put
         self._seen = len(self.api.requests)
         command = self.scratch.command(self.run)
-        with start(command, self.scratch.workspace, env, self.run.stdin) as agent:
+        terminal = self._typist.terminal if self._typist else None
+        env |= SETTINGS if self._typist else {}
+        with start(command, self.scratch.workspace, env, self.run.stdin, terminal) as agent:
             how = self._watch(agent)
             agent.kill()
             while self._seen < len(self.api.requests) and self._relay(ANSWER_SECONDS):
                 pass
-            ended = Ended(how, agent.process.returncode, read(agent.stdout), read(agent.stderr))
+            ended = Ended(how, agent.process.returncode, self._stdout(agent), read(agent.stderr))
         self.emit(ended)
         # After a refusal, a bad exit status and unplayed turns are only its echoes.
         return self._unexpected_refusals() or self._problems + self._judge(ended)
+
+    def _stdout(self, agent: Child) -> str:
+        """What the agent printed there or, on a terminal, all that is on the screen."""
+        if not self._typist:
+            return read(agent.stdout)
+        self._typist.look()
+        return self._typist.screen.text
 
     def _unexpected_refusals(self) -> list[str]:
         expected = self.run.refusal
@@ -143,6 +158,8 @@ class _Take:
         how, deadline = "exited", time.monotonic() + self.script.time_limit
         while agent.process.poll() is None:
             self._relay(0.02)
+            if self._typist:
+                self._typist.act()
             if self._unexpected_refusals():
                 return "abandoned"
             if time.monotonic() > deadline:
@@ -161,11 +178,13 @@ class _Take:
             return False
         exchange, when = self._last
         answer = text_of(exchange.reply["content"]).strip() if exchange.reply else ""
-        printed = answer and read(agent.stdout).rstrip().endswith(answer)
+        printed = answer and self._stdout(agent).rstrip().endswith(answer)
         return bool(printed) or time.monotonic() > when + ANSWER_SECONDS
 
     def _judge(self, ended: Ended) -> list[str]:
         problems = self._judge_output(ended)
+        if self._typist and self._typist.steps:
+            problems.append(f"The keys still wait for {self._typist.steps[0].wait!r}.")
         if self.run.refusal and not self.api.problems:
             problems.append(f"The API never answered {self.run.refusal!r}.")
         if not self.run.refusal:  # a refusal cuts the script short

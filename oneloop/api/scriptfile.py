@@ -117,6 +117,14 @@ class ScriptSpec(Spec):
     turns: list[TurnSpec]
 
 
+class KeySpec(Spec):
+    """One step of a user at a terminal."""
+
+    wait: str = ""  # until this is on the screen
+    send: str = ""
+    touch: WorkspacePath | None = None  # which lets go a command that waits for the file
+
+
 class RunSpec(Spec):
     """One process of the agent."""
 
@@ -133,6 +141,13 @@ class RunSpec(Spec):
     refusal: str | None = None  # the API must refuse a request, with these words
     prints: Texts = []  # on stdout or stderr
     never_prints: Texts = []
+    keys: list[KeySpec] = []
+
+    @model_validator(mode="after")
+    def _one_source_of_input(self) -> Self:
+        if self.keys and self.stdin:
+            raise ValueError("give `keys` or `stdin`, not both")
+        return self
 
 
 class ScriptFile(RunSpec):

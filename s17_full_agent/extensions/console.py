@@ -86,7 +86,9 @@ def setup(session: Session, options: Namespace) -> None:
     if session.terminal:
         console = Console(session, one_task=bool(options.task))
         session.terminal = console
+        session.cleanup.enter_context(echo(False))  # or keys between two prompts show twice
         session.news.insert(0, console.deliver)
+        session.seams.wakers.append(console.can_steer)
         session.seams.turn_starts.append(console.begin)
         session.seams.finishers.append(console.finish)
         session.seams.openings.append(_show_last_exchange)
@@ -131,7 +133,6 @@ class Console(Terminal):
                 undo.callback(prompt.show_unsent)
             usual = signal.signal(signal.SIGINT, lambda *_: self.interrupt(lead))
             undo.callback(signal.signal, signal.SIGINT, usual)
-            undo.enter_context(echo(False))
             try:
                 with prompt.alive():
                     yield
@@ -315,7 +316,6 @@ class LivePrompt(Keyboard):
         self.lines: list[Any] = []
         self.app = self.prompt.app
         self.buffer = self.prompt.default_buffer
-        self.prompt.refresh_interval = self.app.refresh_interval = 0.1
         self.app.before_render += self.draw
         self.buffer.on_text_changed += self.note_typing
         _make_escape_quick(self.app)
@@ -349,6 +349,7 @@ class LivePrompt(Keyboard):
             self.app.create_background_task(self.watch(wake))
 
         self.app.erase_when_done = False
+        self.prompt.refresh_interval = 1  # for the count of jobs
         with _printing_above():
             return self.prompt.prompt(self.message, default=self.draft, pre_run=start).strip()
 
@@ -376,6 +377,7 @@ class LivePrompt(Keyboard):
 
     def run(self, ready: threading.Event) -> None:
         self.app.erase_when_done = True
+        self.prompt.refresh_interval = 0.1
         try:
             with suppress(EOFError, OSError):  # the window has been closed
                 options: Json = {"default": self.draft, "pre_run": ready.set}

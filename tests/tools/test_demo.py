@@ -351,3 +351,25 @@ def test_before_succeeds_only_if_the_previous_agent_fails_as_expected(
 def test_nothing_comes_before_the_first_lesson(course):
     with pytest.raises(CourseError, match="No agent comes before s01"):
         demo.run_before(course(FIX))
+
+
+def test_keys_are_typed_on_a_terminal_once_the_screen_is_ready(course):
+    lesson = course("""
+        task: Ask me.
+        turns:
+          - calls: [{ask: {}}]
+          - expect: gladly
+            calls: [{bash: {command: "until [ -e go ]; do sleep 0.01; done"}}]
+          - "Spinning\\r\\e[2KOver."
+        keys:
+          - {wait: "Allow?", send: "gladly\\r"}
+          - {wait: running bash, touch: go}
+        prints: Allow? gladly
+        never_prints: Spinning
+    """)
+    assert record(lesson, load(lesson.demo)).problems == []
+
+
+def test_keys_that_are_never_typed_fail_the_demo(course):
+    lesson = course("{task: Hi., turns: [Bye.], keys: [{wait: Never, send: x}]}")
+    assert record(lesson, load(lesson.demo)).problems == ["The keys still wait for 'Never'."]
