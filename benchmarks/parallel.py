@@ -1,0 +1,84 @@
+"""How long four subagents with a slow model take, against one."""
+
+import argparse
+import shlex
+import statistics
+import sys
+import time
+
+from benchmarks.contestants import BenchError, last_words
+from benchmarks.measure import launch, scratch
+from benchmarks.page import provenance, table, verdict, write_blocks
+from benchmarks.speed import at_least, exit_with
+from oneloop.api import ScriptedAPI, Turn, call, say
+from oneloop.course import find_lesson
+from oneloop.isolation import scratch_environment, scripted_model
+
+TARGET = 1.3
+REPLY_SECONDS = 0.5
+LESSON = find_lesson("s17")
+README = LESSON.folder / "extensions" / "parallel" / "README.md"
+
+
+def slowly(turn: Turn) -> Turn:
+    time.sleep(REPLY_SECONDS)
+    return turn
+
+
+def time_subagents(count: int, flags: list[str]) -> float:
+    """Seconds from the lead's reply that starts the subagents to its request with their reports."""
+    names = [f"Job {number}." for number in range(count)]
+    first, *others = (call("task", prompt=name) for name in names)
+    steps = [call("read_file", path="notes.txt"), call("bash", command="ls"), say("Found.")]
+    script = [lambda _, step=step: slowly(step) for step in steps]
+    times: list[float] = []
+
+    def timed(turn: Turn) -> Turn:
+        times.append(time.monotonic())
+        return turn
+
+    lead = [lambda _: timed(sum(others, first)), lambda _: timed(say("Done."))]
+    with scratch() as folder, ScriptedAPI(lead, scripts=dict.fromkeys(names, script)) as api:
+        (folder / "workspace" / "notes.txt").write_text("A line.\n")
+        env = scratch_environment(folder) | scripted_model(api.url)
+        _, status, _ = launch([sys.executable, str(LESSON.code), *flags, "Go."], folder, env)
+        if (
+            status
+            or api.problems
+            or [r.text for r in api.requests[-1].results] != ["Found."] * count
+        ):
+            raise BenchError(f"the run went wrong: {last_words((folder / 'log').read_bytes())}")
+    return times[1] - times[0]
+
+
+def report(repeats: int) -> str:
+    """Every case runs once in each pass, so a slow minute on the machine is shared by all."""
+    setups = {"s17": [], "with `parallel`": ["--extension", "parallel"]}
+    seconds: dict[tuple[str, int], list[float]] = {}
+    for _ in range(repeats):
+        for name, flags in setups.items():
+            for count in (1, 4):
+                seconds.setdefault((name, count), []).append(time_subagents(count, flags))
+    rows = []
+    for name, flags in setups.items():
+        one, four = (statistics.median(seconds[name, count]) for count in (1, 4))
+        target = f"at most {TARGET}: {verdict(four / one <= TARGET)}" if flags else ""
+        rows.append([name, f"{one:.2f} s", f"{four:.2f} s", f"{four / one:.2f}", target])
+    return table([f"Median of {repeats}", "One subagent", "Four", "Ratio", "Target"], rows)
+
+
+def main(argv: list[str]) -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.parallel", description=__doc__)
+    parser.add_argument("--repeats", type=at_least(1), default=3, help="of each (%(default)s)")
+    parser.add_argument("--write", action="store_true", help="put the result into the lesson")
+    options = parser.parse_args(argv)
+    source = provenance(f"python -m benchmarks.parallel {shlex.join(argv)}".strip())
+    text = f"{report(options.repeats)}\n\n{source}"
+    print(text, end="\n\n")
+    if options.write:
+        write_blocks({"parallel": text}, README)
+    return 0
+
+
+if __name__ == "__main__":
+    exit_with(main)

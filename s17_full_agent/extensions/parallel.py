@@ -1,0 +1,198 @@
+"""Run neighbouring calls side by side, if they only read or are subagents."""
+
+import threading
+from argparse import Namespace
+from collections.abc import Callable, Iterator
+from concurrent import futures
+from contextlib import suppress
+from contextvars import ContextVar
+from functools import partial
+from itertools import takewhile
+from queue import Empty, SimpleQueue
+
+from s17_full_agent.code import (
+    ASIDE,
+    INTERRUPTED,
+    NO_EFFECTS,
+    POLL_SECONDS,
+    Agent,
+    Json,
+    Session,
+    Teammate,
+    ToolCall,
+    ToolError,
+    ask_user,
+    check_interrupt,
+    check_rules,
+    fit,
+    is_harmless,
+    one_line,
+    running_jobs,
+    tool_result,
+    validate,
+)
+
+MAX_AT_ONCE = 8  # of one reply's calls
+GRACE_SECONDS = 2  # for calls to notice Ctrl-C, before they are left behind
+_NOT_RUN = "Interrupted before it ran."
+_BATCH = ContextVar["_Batch | None"]("batch", default=None)  # the one that this thread works for
+_RunEach = Callable[[Agent, list[Json]], Iterator[Json]]
+
+
+def setup(session: Session, options: Namespace) -> None:
+    """Wrap the way in which a reply's calls are run."""
+    session.seams.run_each = partial(_run_each, session.seams.run_each)
+    session.seams.turn_starts.append(_label_subagent)
+    checks = session.gate.checks
+    checks.insert(checks.index(check_rules), _check_still_wanted)  # before it can ask a question
+    checks.append(_check_still_wanted)  # and before it runs
+
+
+def _run_each(in_order: _RunEach, agent: Agent, calls: list[Json]) -> Iterator[Json]:
+    """Give each call's result, in the order of the calls."""
+    while calls:
+        # Judged only now, as the call before may have changed what a path leads to.
+        neighbours = list(takewhile(partial(_may_overlap, agent), calls))
+        if len(neighbours) < 2:
+            yield from in_order(agent, calls[:1])
+            calls = calls[1:]
+        else:
+            calls = calls[len(neighbours) :]
+            yield from _Batch(agent, neighbours, in_order).results(later=calls)
+
+
+def _may_overlap(agent: Agent, call: Json) -> bool:
+    """Whether a call can run beside its neighbours. When in doubt, it cannot."""
+    if call["name"] == "bash":
+        return _command_only_reads(agent, call)
+    return call["name"] in NO_EFFECTS or call["name"] == "task"
+
+
+def _command_only_reads(agent: Agent, call: Json) -> bool:
+    """Whether the gate knows that a command only reads, and no hook could make it another."""
+    hooks = agent.session.claude_hooks.get("PreToolUse", [])  # those of .hooks.json cannot rewrite
+    if any(hook.matches("Bash") for hook in hooks):
+        return False
+    try:
+        inputs = validate(agent, call)
+        starts_a_job = inputs["run_in_background"] or inputs["service"]
+        return not starts_a_job and is_harmless(agent, "bash", inputs)
+    except (ToolError, OSError, ValueError, RuntimeError):  # run_tool will tell the model why
+        return False
+
+
+class _Batch:
+    """Calls that run side by side, while the thread that made them waits."""
+
+    def __init__(self, agent: Agent, calls: list[Json], in_order: _RunEach) -> None:
+        self.agent = agent
+        self.calls = calls
+        self.in_order = in_order
+        self.outcomes = [futures.Future[Json]() for _ in calls]
+        self.unstarted = SimpleQueue[int]()
+        self.subagents: list[Agent] = []
+        self.abandoned = False
+
+    def results(self, later: list[Json]) -> Iterator[Json]:
+        """Each result in order. After Ctrl-C, what there is of the rest, and of the later calls."""
+        given = 0
+        try:
+            self.start()
+            for outcome in self.outcomes:
+                result = self.wait_for(outcome)
+                given += 1
+                yield result
+        except (KeyboardInterrupt, SystemExit):
+            self.abandon()
+            yield from map(_salvage, self.calls[given:], self.outcomes[given:])
+            yield from (tool_result(call, _NOT_RUN, failed=True) for call in later)
+            raise
+        except BaseException:  # the turn has failed, so nobody will read the other results
+            self.abandon()
+            raise
+
+    def start(self) -> None:
+        for at in range(len(self.calls)):
+            self.unstarted.put(at)
+        # Not a ThreadPoolExecutor: Python would wait at the exit for a thread that is stuck.
+        for _ in self.calls[:MAX_AT_ONCE]:
+            threading.Thread(target=self.work, daemon=True).start()
+
+    def work(self) -> None:
+        """One thread's life: take the next call, until there is none."""
+        ASIDE.set(True)  # so its questions go to the lead's thread
+        _BATCH.set(self)
+        with suppress(Empty):
+            while True:
+                at = self.unstarted.get_nowait()
+                self.run(self.calls[at], self.outcomes[at])
+
+    def run(self, call: Json, outcome: futures.Future[Json]) -> None:
+        if not outcome.set_running_or_notify_cancel():
+            return
+        try:
+            [result] = self.in_order(self.agent, [call])
+            outcome.set_result(result)
+        except BaseException as error:  # it is raised again on the thread that waits
+            outcome.set_exception(error)
+
+    def wait_for(self, outcome: futures.Future[Json]) -> Json:
+        while not futures.wait([outcome], POLL_SECONDS).done:
+            check_interrupt(self.agent)
+            _ask_next_question(self.agent)
+        return outcome.result()
+
+    def abandon(self) -> None:
+        """Stop every call. A thread cannot be killed, so one that does not notice is left."""
+        self.abandoned = True
+        started = [outcome for outcome in self.outcomes if not outcome.cancel()]
+        self.agent.interrupted.set()
+        for job in running_jobs():  # a subagent that is stuck cannot stop its own
+            if any(job.agent is subagent for subagent in self.subagents):
+                job.stop()
+        futures.wait(started, GRACE_SECONDS)
+
+
+def _salvage(call: Json, outcome: futures.Future[Json]) -> Json:
+    """A call's result after Ctrl-C: its own if it had finished, or else its output so far."""
+    if outcome.cancelled():
+        return tool_result(call, _NOT_RUN, failed=True)
+    if not outcome.done():
+        return tool_result(call, INTERRUPTED, failed=True)
+    error = outcome.exception()
+    if not error:
+        return outcome.result()
+    output = "".join(getattr(error, "__notes__", []))
+    return tool_result(call, f"{output}\n{INTERRUPTED}".strip(), failed=True)
+
+
+def _ask_next_question(agent: Agent) -> None:
+    """Put one waiting question to the user, if this is the thread that has the terminal."""
+    if ASIDE.get() or isinstance(agent, Teammate):
+        return
+    try:
+        question, answer = agent.session.gate.questions.popleft()
+    except IndexError:
+        return
+    try:
+        answer.put(ask_user(agent, question))
+    except BaseException:
+        agent.interrupted.set()  # first, or a subagent would take the refusal and go on
+        answer.put("no")  # a teammate's question is in the same queue, and it must not wait on
+        raise
+
+
+def _check_still_wanted(agent: Agent, call: ToolCall) -> None:
+    """Stop a call that was left behind. `interrupted` cannot, as the next prompt resets it."""
+    batch = _BATCH.get()
+    if batch and batch.abandoned:
+        raise KeyboardInterrupt
+
+
+def _label_subagent(agent: Agent, prompt: str) -> None:
+    """Put a subagent's name before its lines, as they will be mixed with those of others."""
+    batch = _BATCH.get()
+    if batch:
+        batch.subagents.append(agent)
+        agent.profile.indent += f"[{agent.name}] "
+        agent.show(fit(agent, one_line(" ".join(agent.context.requests))))
