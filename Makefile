@@ -44,6 +44,8 @@ test-browser: .venv/installed-dev site
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(if $(filter 1,$(WRITE)),--write)
 	$(BIN)/python -m benchmarks.scale $(if $(filter 1,$(WRITE)),--write)
+	$(BIN)/python -m benchmarks.parallel $(if $(filter 1,$(WRITE)),--write)
+	$(BIN)/python -m benchmarks.rewind $(if $(filter 1,$(WRITE)),--write)
 
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak $(if $(SEED),--seed "$(SEED)") $(if $(filter 1,$(WRITE)),--write)
