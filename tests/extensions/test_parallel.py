@@ -241,3 +241,56 @@ def test_ctrl_c_at_a_question_ends_the_turn_and_the_other_questions(s17):
     run.type("again")
     assert run.screen.expect_exact(["Still here.", "Allow read_file?"]) == 0
     assert run.errors == [True, True] and not run.api.problems
+
+
+HELD = f"""
+import threading
+from s17_full_agent.code import Agent, show, tool
+
+HELD, GO = [], threading.Event()
+
+@tool(harmless=True, no_effects=True)
+def held(agent: Agent) -> str:
+    "Leave a sign of having run."
+    (agent.workspace / "ran").touch()
+    return ""
+
+@tool(harmless=True)
+def release(agent: Agent) -> str:
+    "Let the held call go on, and wait for its thread to end."
+    GO.set()
+    HELD[0].join({PATIENCE})
+    return "released"
+
+def setup(session, options):
+    def hold(agent, call):
+        if call.name == "held":
+            HELD.append(threading.current_thread())
+            show("Holding.")
+            GO.wait({PATIENCE})
+    session.gate.checks.insert(0, hold)
+"""
+
+
+@pytest.mark.slow
+def test_a_call_that_is_left_behind_does_not_come_back_with_the_next_prompt(s17):
+    s17.flags.append(f"--extension={s17.write('../held.py', HELD)}")
+    run = s17.terminal(call("held") + call("glob", pattern="*"), call("release"), task=None)
+    run.screen.expect_exact(PROMPT)
+    run.type("go")
+    run.screen.expect_exact("Holding.")
+    run.screen.sendintr()
+    run.screen.expect_exact("Interrupted.")
+    run.screen.expect_exact(PROMPT)
+    run.type("again")
+    assert run.wait_for_requests(3).results[-1].text == "released"
+    assert not (s17.workspace / "ran").exists()
+
+
+@pytest.mark.slow
+def test_ctrl_c_ends_the_hooks_of_a_batch(s17):
+    s17.write(".hooks.json", {"hooks": {"PreToolUse": [{"command": "touch $$.pid; sleep 600"}]}})
+    run = s17.start(call("glob", pattern="*") + call("list_tasks"))
+    wait_until(lambda: len(list(s17.workspace.glob("*.pid"))) == 2, "both hooks")
+    assert run.finish(signal.SIGINT).status == 130
+    wait_until(lambda: not s17.processes(), "the hooks to end")
