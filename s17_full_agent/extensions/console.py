@@ -140,6 +140,8 @@ class Console(Terminal):
                 self.explain_stop(lead, stop)
                 prompt.take_back()
                 raise
+            if self.stopped:  # by an Esc that came too late to stop anything
+                prompt.take_back()
             with suppress(EOFError):  # /exit
                 while self.one_task and self.queue:  # no later prompt will read these
                     try_turn(lead, self.queue.popleft())
@@ -147,8 +149,8 @@ class Console(Terminal):
     def interrupt(self, lead: Agent) -> None:
         """Handle SIGINT. One that comes just as the turn ends must not break the clean-up."""
         self.stop_team(lead)
+        lead.interrupted.set()
         if self.stoppable:
-            lead.interrupted.set()
             raise KeyboardInterrupt
 
     def stop_team(self, lead: Agent) -> None:
@@ -169,7 +171,6 @@ class Console(Terminal):
     def begin(self, lead: Agent, prompt: str) -> None:
         if lead.is_lead:
             self.in_turn = True
-            self.stopped = False
             self.cut_reply = ""
 
     def deliver(self, agent: Agent) -> None:
@@ -250,6 +251,8 @@ class Console(Terminal):
     def ask(self, agent: Agent, question: str) -> str:
         prompt = self.keyboard(agent)
         with prompt.aside():
+            if prompt.thread:  # an Esc may have come while the prompt was making way
+                check_interrupt(prompt.lead)
             try:
                 return _read_answer(textwrap.indent(question, agent.profile.indent))
             except KeyboardInterrupt:
@@ -440,10 +443,11 @@ class LivePrompt(Keyboard):
 
         keys = KeyBindings()
         in_turn = Condition(lambda: self.thread is not None) & ~is_searching
+        empty = Condition(lambda: not self.buffer.text)
         keys.add("enter", filter=in_turn)(self.on_enter)
         keys.add("escape", filter=~is_searching)(self.on_escape)
         keys.add("c-c", filter=in_turn)(_signal_main_thread)
-        keys.add("c-d", filter=in_turn)(lambda _: self.buffer.delete() and None)
+        keys.add("c-d", filter=in_turn & empty)(lambda _: self.console.queue.append("/exit"))
         keys.add("s-tab", filter=~has_completions)(self.on_shift_tab)
         keys.add("c-o")(self.on_control_o)
         return keys
@@ -494,10 +498,8 @@ class LivePrompt(Keyboard):
         self.prompt.reserve_space_for_menu = max(min(rows - 6, 8), 0)
         lines = [*self.activity(columns), _grey(self.status(), columns)]
         if self.thread:
-            lines += [
-                _grey(f"queued: {one_line(line, columns)}", columns)
-                for line in self.console.queue.copy()
-            ]
+            for line in self.console.queue.copy():
+                lines.append(_grey(f"queued: {one_line(line, columns)}", columns))
         menu = self.prompt.reserve_space_for_menu if self.buffer.complete_while_typing() else 1
         lines = lines[-max(rows - max(menu, self.buffer.document.line_count) - 1, 1) :]
         if rows < 6 or columns < 30:
@@ -778,9 +780,8 @@ def _listing(session: Session, names: list[str]) -> str:
     for number, name in enumerate(names, 1):
         path = Transcript(session, f"sessions/{name}.jsonl").path
         start = f"{number:>2}  {name}  {datetime.fromtimestamp(path.stat().st_mtime):%F %H:%M}  "
-        lines.append(
-            start + one_line(first_prompt(session, name), max(_columns() - len(start), 20))
-        )
+        room = max(_columns() - len(start), 20)
+        lines.append(start + one_line(first_prompt(session, name), room))
     return "\n".join(lines)
 
 
