@@ -1378,6 +1378,8 @@ def ask_permission(agent: Agent, name: str, inputs: Json, offer: list[str] | Non
     if offer is None:
         offer = _rules_to_offer(agent, name, inputs)
     always = "edits in this conversation" if target else one_line(", ".join(offer), 500)
+    if name == "bash" and len(always) > 60 and offer == _exact_rule(inputs["command"]):
+        always = "this exact command"
     choices = "y: yes / n [reason]: no" + (f" / a: always allow {always}" if offer else "")
     answer = ask_user(agent, f"{preview(agent, name, inputs)}\nAllow {name}? ({choices})")
     if offer and answer.lower() in ("a", "always"):
@@ -1424,6 +1426,9 @@ def preview(agent: Agent, name: str, inputs: Json) -> str:
     """What the call would do, in full: nobody can approve what they cannot see."""
     if name == "bash":
         return f"$ {inputs['command']}"
+    if name in READERS:
+        texts = {key: value for key, value in inputs.items() if value and isinstance(value, str)}
+        return "\n".join(f"{key}: {text!r}" for key, text in texts.items())
     if name not in ("write_file", "edit_file"):
         return json.dumps(inputs, ensure_ascii=False)
     path = safe_path(agent, inputs["path"])
@@ -5446,8 +5451,13 @@ def first_prompt(session: Session, conversation: str) -> str:
     with suppress(AgentError), transcript.path.open("rb") as file:
         for found in map(transcript.parse, islice(file, 5)):
             if found and found.requests:
-                return found.requests[0]
+                return as_typed(found.requests[0])
     return ""
+
+
+def as_typed(prompt: str) -> str:
+    """A prompt without the files that were attached to it."""
+    return re.split(r'\n\n<(?:file|folder) name="', prompt)[0]
 
 
 def change_conversation(lead: Agent, wanted: str) -> None:

@@ -35,6 +35,7 @@ from s17_full_agent.code import (
     ToolCall,
     Transcript,
     answer_questions,
+    as_typed,
     can_ask,
     check_interrupt,
     clip,
@@ -111,6 +112,7 @@ class Console(Terminal):
         self.modes = list(dict.fromkeys(["default", "acceptEdits", "plan", session.gate.mode]))
         self.mode_changed = False
         self.queue: deque[str] = deque()  # lines that are entered, and not yet sent
+        self.after_stop: list[str] = []  # those entered since Esc, which are for the next turn
         self.outputs: deque[str] = deque(maxlen=20)  # for Ctrl-O
         self.thought = ""  # the thinking block that is coming in
         self.cut_reply = ""  # what the model had said when it was stopped
@@ -429,8 +431,13 @@ class LivePrompt(Keyboard):
             lines = [*self.console.queue, getattr(self.draft, "text", self.draft)]
             self.draft = "\n".join(filter(None, lines))
             self.console.queue.clear()
+        if not self.console.one_task:
+            self.console.queue.extend(self.console.after_stop)
+            self.console.after_stop.clear()
 
     def show_unsent(self) -> None:
+        self.console.queue.extend(self.console.after_stop)
+        self.console.after_stop.clear()
         self.take_back()
         text = getattr(self.draft, "text", self.draft)
         self.draft = ""
@@ -446,7 +453,7 @@ class LivePrompt(Keyboard):
         empty = Condition(lambda: not self.buffer.text)
         keys.add("enter", filter=in_turn)(self.on_enter)
         keys.add("escape", filter=~is_searching)(self.on_escape)
-        keys.add("c-c", filter=in_turn)(_signal_main_thread)
+        keys.add("c-c", filter=in_turn)(self.on_control_c)
         keys.add("c-d", filter=in_turn & empty)(lambda _: self.console.queue.append("/exit"))
         keys.add("s-tab", filter=~has_completions)(self.on_shift_tab)
         keys.add("c-o")(self.on_control_o)
@@ -462,8 +469,14 @@ class LivePrompt(Keyboard):
                 show(COMMANDS[name](self.lead, arguments))
             except AgentError as error:
                 show(f"Error: {error}")
+        elif line and self.console.stopped:
+            self.console.after_stop.append(line)
         elif line:
             self.console.queue.append(line)
+
+    def on_control_c(self, event: Any) -> None:
+        self.console.stopped = True  # at once, as the next keys can come before the signal does
+        _signal_main_thread(event)
 
     def on_escape(self, event: Any) -> None:
         if self.buffer.complete_state:
@@ -814,5 +827,5 @@ def _whole_id(session: Session, start: str) -> str:
 def _show_last_exchange(agent: Agent, source: str) -> None:
     """Remind the user of where a resumed conversation stood."""
     if agent.is_lead and source == "resume" and agent.context.requests:
-        _show_typed(clip(agent.context.requests[-1], 1000))
+        _show_typed(clip(as_typed(agent.context.requests[-1]), 1000))
         print("\n".join(_rendered(clip(last_words(agent), 4000), _columns())), flush=True)

@@ -33,7 +33,7 @@ from s17_full_agent.code import (
 )
 
 MAX_AT_ONCE = 8  # of one reply's calls
-GRACE_SECONDS = 2  # for calls to notice Ctrl-C, before they are left behind
+GRACE_SECONDS = 2  # for reads to notice Ctrl-C, before they are left behind
 _NOT_RUN = "Interrupted before it ran."
 _BATCH = ContextVar["_Batch | None"]("batch", default=None)  # the one that this thread works for
 _RunEach = Callable[[Agent, list[Json]], Iterator[Json]]
@@ -145,12 +145,15 @@ class _Batch:
     def abandon(self) -> None:
         """Stop every call. A thread cannot be killed, so one that does not notice is left."""
         self.abandoned = True
-        started = [outcome for outcome in self.outcomes if not outcome.cancel()]
+        pairs = zip(self.calls, self.outcomes, strict=True)
+        started = [(call, outcome) for call, outcome in pairs if not outcome.cancel()]
         self.agent.interrupted.set()
         for job in running_jobs():  # a subagent that is stuck cannot stop its own
             if any(job.agent is subagent for subagent in self.subagents):
                 job.stop()
-        futures.wait(started, GRACE_SECONDS)
+        # A subagent's commands have ended, and it may be in a model call for minutes.
+        reads = [each for call, each in started if call["name"] != "task"]
+        futures.wait(reads, GRACE_SECONDS)
 
 
 def _salvage(call: Json, outcome: futures.Future[Json]) -> Json:

@@ -1,5 +1,7 @@
 """Plan mode with an ending: the model proposes a plan, and the user approves it or answers."""
 
+import shutil
+import textwrap
 from argparse import Namespace
 
 from s17_full_agent.code import (
@@ -72,7 +74,7 @@ def propose_plan(agent: Agent, plan: Words) -> str:
         raise ToolError("Plan mode is off, so there is no plan to approve. Go on with the task.")
     if not can_ask(agent.session):
         return _hand_over(agent, plan)
-    answer = ask_user(agent, f"\n{plan.strip()}\n\n{_QUESTION}")
+    answer = ask_user(agent, f"\n{_wrapped(plan)}\n\n{_QUESTION}")
     mode = _APPROVALS.get(answer.lower())
     if not mode:
         raise ToolError(_not_approved(answer))
@@ -80,6 +82,13 @@ def propose_plan(agent: Agent, plan: Words) -> str:
     agent.session.gate.edits_allowed = False  # this answer replaces an earlier "always"
     agent.show(f"Mode: {mode}")
     return f"The user approved the plan. The permission mode is now {mode}. Carry it out."
+
+
+def _wrapped(plan: str) -> str:
+    """A plan in lines that fit the window, so that none breaks in the middle of a word."""
+    wrapper = textwrap.TextWrapper(shutil.get_terminal_size().columns, break_long_words=False)
+    wrapper.break_on_hyphens = False
+    return "\n".join(map(wrapper.fill, plan.strip().split("\n")))
 
 
 def _not_approved(answer: str) -> str:

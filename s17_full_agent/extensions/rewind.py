@@ -28,6 +28,7 @@ from s17_full_agent.code import (
     Context,
     Record,
     Session,
+    as_typed,
     ask_user,
     clip,
     command,
@@ -194,7 +195,7 @@ def _before_prompt(agent: Agent, prompt: str) -> None:
     try:
         with store.locked():
             timeline = _load(path)
-            point = _mark(agent, _files_if_possible(store), prompt)
+            point = _mark(agent, _files_if_possible(store), as_typed(prompt))
             timeline.prompts.append(point)
             write_atomic(path, timeline.model_dump_json())
             _tidy(store, timeline)

@@ -171,7 +171,7 @@ def test_a_skills_files_need_no_question(s17):
 def test_yes_is_for_one_call_and_the_question_shows_where_a_link_leads(s17, lib):
     (s17.workspace / "notes.md").symlink_to(lib / "util.py")
     run, questions = answered(s17, ["y", "n not now"], call("read_file", path="notes.md"), READ)
-    assert f'"path": "{lib}/util.py"' in questions[0]
+    assert f"path: '{lib}/util.py'" in questions[0]
     assert run.errors == [False, True] and "not now" in run.results[1].text
 
 
