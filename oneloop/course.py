@@ -11,6 +11,7 @@ ROOT = PACKAGE / "lessons" if INSTALLED else PACKAGE.parent
 _EXTENSIONS = "s17_full_agent/extensions"
 # The electives, in reading order. Any other comes after them.
 _ELECTIVES = ["planning", "folders", "instructions", "parallel", "rewind", "console"]
+_ELECTIVES += ["sandbox", "web", "direct", "judging"]
 
 
 class CourseError(Exception):

@@ -326,6 +326,7 @@ class ToolCall:
     images: list[Json] = field(default_factory=list)  # to go with the result
     decision: str = ""  # a hook's "allow" or "ask"
     places: list[Path] = field(default_factory=list)  # outside the workspace, and open to it alone
+    confined: bool = False  # a command that will run where it can do no harm
 
     @property
     def name(self) -> str:
@@ -1345,9 +1346,10 @@ def check_permission(agent: Agent, name: str, inputs: Json) -> None:
 def decide(agent: Agent, name: str, inputs: Json) -> Literal["deny", "ask", "allow"]:
     """Deny, then ask, then allow. How exact a rule is, and which file holds it, play no part."""
     mode = agent.session.gate.mode
-    harmless = is_harmless(agent, name, inputs)
+    harmless = (name == "bash" and running_call().confined) or is_harmless(agent, name, inputs)
+    breaks_the_plan = mode == "plan" and not harmless and name not in NO_EFFECTS
     unreadable = name in WRITERS and covered(agent, "deny", "read_file", inputs)
-    if covered(agent, "deny", name, inputs) or unreadable or (mode == "plan" and not harmless):
+    if covered(agent, "deny", name, inputs) or unreadable or breaks_the_plan:
         return "deny"
     if mode == "bypassPermissions":
         return "allow"
@@ -1448,6 +1450,8 @@ def _rules_to_offer(agent: Agent, name: str, inputs: Json) -> list[str]:
     """What an answer of "always" would allow. Nothing, if a rule would still ask."""
     if covered(agent, "ask", name, inputs):
         return []
+    if name in RULE_OFFERS:
+        return RULE_OFFERS[name](inputs)
     if name != "bash":
         return ["Edit" if name in WRITERS else name]
     parts = _uncovered(agent, _rules(agent, "allow", name), inputs)
@@ -1587,6 +1591,8 @@ def _covers(agent: Agent, rules: list[Rule], verdict: str, name: str, inputs: Js
         return any(command_matches(rule, part) for part in parts for rule in rules)
     if name in READERS | WRITERS and "path" in inputs:
         return _path_covered(agent, rules, verdict, inputs["path"])
+    if name in RULE_PATTERNS:
+        return any(RULE_PATTERNS[name](rule, inputs) for rule in rules)
     if name in ("task", "load_skill"):
         subject = inputs.get("name") or inputs.get("agent") or "general-purpose"
         return any(fnmatchcase(subject, rule.pattern) for rule in rules)
@@ -4018,10 +4024,14 @@ class Job:
         self.copied = False
         self.is_service = False
         self.folder = agent.workspace
-        start = agent.session.workers.submit
-        self.outcome = start(run_bash, command, agent.workspace, timeout, self.follow)
+        launch = agent.session.seams.launch(agent, running_call(), command)
+        self.outcome = agent.session.workers.submit(self.run, launch, timeout)
         _RUNNING_JOBS.add(self)
         self.outcome.add_done_callback(lambda _: _RUNNING_JOBS.discard(self))
+
+    def run(self, launch: AbstractContextManager[str], timeout: float) -> str:
+        with launch as line:
+            return run_bash(line, self.folder, timeout, self.follow)
 
     def follow(self, output: IO[bytes]) -> bool:
         """Copy new output to where the model can read it, and say whether to go on."""
@@ -4991,7 +5001,12 @@ def check_budget(agent: Agent) -> None:
 
 UNDERSTOOD: set[str] = set()  # parts of Claude Code's files that an extension gives effect to
 POWERS: list[Callable[[Session], list[str]]] = []  # what more a folder's files could then do
+# For a new tool: whether a rule's pattern covers a call, and what "always" would allow.
+RULE_PATTERNS: dict[str, Callable[[Rule, Json], bool]] = {}
+RULE_OFFERS: dict[str, Callable[[Json], list[str]]] = {}
 _EXTENSIONS: dict[Path, ModuleType] = {}  # those that are loaded
+# Gives the shell line that runs a model's command. Its block lasts for as long as the command.
+Launch = Callable[[Agent, ToolCall, str], AbstractContextManager[str]]
 
 
 @dataclass
@@ -5010,6 +5025,7 @@ class Seams:
     fill_command: Callable[[Agent, Json, str, str], str] = field(default_factory=lambda: _fill)
     send: Callable[[Agent, Json], Json] = send
     run_each: Callable[[Agent, list[Json]], Iterator[Json]] = run_in_order
+    launch: Launch = lambda agent, call, command: nullcontext(command)
 
 
 class Answered(Exception):
