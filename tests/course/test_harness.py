@@ -18,7 +18,10 @@ def runner(tmp_path):
 @pytest.mark.parametrize("sign", ["home", "folder"])
 def test_a_leaked_process_is_found_by_either_sign(runner, sign):
     place = {"home": {"cwd": "/", "env": runner.environment()}, "folder": {"cwd": runner.workspace}}
-    with subprocess.Popen(["sleep", "999"], **place[sign]) as leaked:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "bufsize": 0}
+    with subprocess.Popen(["cat"], **pipes, **place[sign]) as leaked:
+        leaked.stdin.write(b"x")
+        assert leaked.stdout.read(1) == b"x"  # until it runs, its environment can read as empty
         found = runner.processes()
         leaked.kill()
     assert found == [leaked.pid] and runner.processes() == []
