@@ -23,4 +23,6 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: requirements*.txt
+      # Ubuntu forbids the namespaces that bubblewrap needs, and the sandbox's tests need it.
+      - run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: .ci/run
