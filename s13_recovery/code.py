@@ -79,6 +79,7 @@ from pydantic import (
     field_validator,
     model_validator,
 )
+from pydantic.json_schema import GenerateJsonSchema
 
 Json = dict[str, Any]
 
@@ -651,7 +652,7 @@ def tool(handler: Any = None, **traits: Any) -> Any:
     name = handler.__name__
     TOOL_HANDLERS[name] = handler
     TOOL_INPUTS[name] = _input_model(handler)
-    schema = TOOL_INPUTS[name].model_json_schema()
+    schema = TOOL_INPUTS[name].model_json_schema(schema_generator=_WithoutTitles)
     TOOLS.append({"name": name, "description": inspect.getdoc(handler), "input_schema": schema})
     for trait in filter(traits.get, traits):
         for table in TRAITS[trait]:
@@ -667,6 +668,16 @@ def _not_blank(text: str) -> str:
 
 
 Words = Annotated[str, Field(min_length=1), AfterValidator(_not_blank)]
+
+
+class _WithoutTitles(GenerateJsonSchema):
+    """Makes a schema with no titles. They only repeat the names, and each request pays for them."""
+
+    def field_title_should_be_set(self, schema: Any) -> bool:
+        return False
+
+    def model_schema(self, schema: Any) -> Json:
+        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}
 
 
 def _input_model(handler: Callable[..., str]) -> type[BaseModel]:

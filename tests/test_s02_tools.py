@@ -282,3 +282,9 @@ def test_a_search_that_just_fits_shows_every_match(agent):
     agent.write("a.txt", "needle\n" * 200)
     text = agent.run(call("grep", pattern="needle")).results[0].text
     assert text.splitlines()[:200] == [f"a.txt:{n}:needle" for n in range(1, 201)]
+
+
+@pytest.mark.inside
+def test_no_request_pays_for_the_titles_of_schemas(agent):
+    tools = agent.run().requests[0].body["tools"]
+    assert "'properties'" in str(tools) and "'title'" not in str(tools)
