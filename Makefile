@@ -31,6 +31,8 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n auto --dist worksteal --slow only -rfEs
 	$(BIN)/pytest -n auto --cold tests/test_s17_terminal.py # where the SDK loads behind the prompt
+	$(BIN)/pytest -n auto --dist worksteal --slow too --lessons s17 --extension direct \
+		tests/test_s01_*.py tests/test_s13_*.py tests/test_s17_*.py
 
 test-all: .venv/installed-dev
 	$(BIN)/pytest -n auto --dist worksteal --slow too --lessons $(LESSONS) tests/test_s[0-9][0-9]_*.py

@@ -151,7 +151,9 @@ def main(argv: list[str] | None = None) -> int:
     """Run one task or a conversation, clean up, and return the exit status."""
     options = parse_arguments(argv)
     try:
-        with anthropic.Anthropic(**endpoint()) as client:
+        with _connecting():
+            client = anthropic.Anthropic(**endpoint())
+        with client:
             show("Warning: this agent runs commands without asking. Permissions come in s03.")
             messages: list[Json] = []
             for prompt in [options.task] if options.task else read_prompts():
@@ -322,6 +324,18 @@ def endpoint() -> Json:
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
     return {"api_key": key, "base_url": url}
+
+
+@contextmanager
+def _connecting() -> Iterator[None]:
+    """Word a failure to make a client. Each setting that it reads has errors of its own."""
+    try:
+        yield
+    except AgentError:
+        raise
+    except Exception as error:
+        settings = "the proxy variables, SSL_CERT_FILE and ANTHROPIC_CUSTOM_HEADERS"
+        raise AgentError(f"Cannot set up the connection: {error}\nCheck {settings}.") from error
 
 
 def explain(error: Any) -> str:

@@ -1802,7 +1802,8 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
 
 def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
     """Set up what the agents share. Whatever must be ended is left with `cleanup`."""
-    client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
+    with _connecting():
+        client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
     session = Session(Path.cwd().resolve(), cleanup, client)
     load_permissions(session, options.permission_mode)
     session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
@@ -2053,6 +2054,18 @@ def endpoint() -> Json:
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
     return {"api_key": key, "base_url": url}
+
+
+@contextmanager
+def _connecting() -> Iterator[None]:
+    """Word a failure to make a client. Each setting that it reads has errors of its own."""
+    try:
+        yield
+    except AgentError:
+        raise
+    except Exception as error:
+        settings = "the proxy variables, SSL_CERT_FILE and ANTHROPIC_CUSTOM_HEADERS"
+        raise AgentError(f"Cannot set up the connection: {error}\nCheck {settings}.") from error
 
 
 def explain(error: Any) -> str:

@@ -534,7 +534,8 @@ def with_retry(agent: Agent, request: Json) -> Json:
 
 def send(agent: Agent, request: Json) -> Json:
     """Make one request, and return its reply if that can be used."""
-    client = agent.session.client.load()
+    with _connecting():
+        client = agent.session.client.load()
     try:
         reply = stream_reply(agent, client, model_of(agent), request)
     except (HttpFailure, agent.session.client.error_type()) as error:
@@ -582,8 +583,10 @@ class HttpFailure(Exception):
         self.response = response
         self.status_code = response.status_code
         self.type = error.get("type")
-        self.error_code = (error.get("details") or {}).get("error_code")
-        self.message = self.api_message = str(error.get("message") or body)
+        details = error.get("details")
+        self.error_code = details.get("error_code") if isinstance(details, dict) else None
+        self.message = str(body)
+        self.api_message = str(error.get("message") or body)
 
 
 def stream_reply(agent: Agent, client: Any, model: str, request: Json) -> Json:
@@ -6184,6 +6187,18 @@ def endpoint() -> Json:
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
     return {"api_key": key, "base_url": url, "max_retries": 0}  # or its tries multiply ours
+
+
+@contextmanager
+def _connecting() -> Iterator[None]:
+    """Word a failure to make a client. Each setting that it reads has errors of its own."""
+    try:
+        yield
+    except AgentError:
+        raise
+    except Exception as error:
+        settings = "the proxy variables, SSL_CERT_FILE and ANTHROPIC_CUSTOM_HEADERS"
+        raise AgentError(f"Cannot set up the connection: {error}\nCheck {settings}.") from error
 
 
 def explain(error: Any) -> str:

@@ -174,6 +174,15 @@ def test_no_server_names_the_setting(agent):
         assert "ANTHROPIC_BASE_URL" in agent.run(env=env, status=1).stderr
 
 
+@pytest.mark.inside
+@pytest.mark.parametrize(
+    "env", [{"HTTP_PROXY": "ftp://127.0.0.1:1"}, {"SSL_CERT_FILE": "/missing"}]
+)
+def test_a_proxy_or_certificate_that_cannot_be_used_is_one_message(agent, env):
+    url = {"ANTHROPIC_BASE_URL": "https://127.0.0.1:1"}
+    assert "Cannot set up the connection" in agent.run(env=env | url, status=1).stderr
+
+
 @pytest.mark.parametrize("url", ["localhost", "http://127.0.0.1:port", "http://[::1"])
 def test_an_address_that_is_not_one_names_the_setting(agent, url):
     assert "ANTHROPIC_BASE_URL" in agent.run(env={"ANTHROPIC_BASE_URL": url}, status=1).stderr
