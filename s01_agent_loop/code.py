@@ -152,7 +152,7 @@ def main(argv: list[str] | None = None) -> int:
     options = parse_arguments(argv)
     try:
         with _connecting():
-            client = anthropic.Anthropic(**endpoint())
+            client = _sdk_client(endpoint())
         with client:
             show("Warning: this agent runs commands without asking. Permissions come in s03.")
             messages: list[Json] = []
@@ -324,6 +324,11 @@ def endpoint() -> Json:
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
     return {"api_key": key, "base_url": url}
+
+
+def _sdk_client(options: Json) -> anthropic.Anthropic:
+    """The SDK's client. If it made its own HTTP client, a failure would print a traceback too."""
+    return anthropic.Anthropic(**options, http_client=anthropic.DefaultHttpxClient())
 
 
 @contextmanager

@@ -1803,7 +1803,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
 def start_session(options: argparse.Namespace, cleanup: ExitStack) -> Session:
     """Set up what the agents share. Whatever must be ended is left with `cleanup`."""
     with _connecting():
-        client = cleanup.enter_context(anthropic.Anthropic(**endpoint()))
+        client = cleanup.enter_context(_sdk_client(endpoint()))
     session = Session(Path.cwd().resolve(), cleanup, client)
     load_permissions(session, options.permission_mode)
     session.hooks = read_json(session.root / ".hooks.json", HookFile).hooks
@@ -2054,6 +2054,11 @@ def endpoint() -> Json:
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
     return {"api_key": key, "base_url": url}
+
+
+def _sdk_client(options: Json) -> anthropic.Anthropic:
+    """The SDK's client. If it made its own HTTP client, a failure would print a traceback too."""
+    return anthropic.Anthropic(**options, http_client=anthropic.DefaultHttpxClient())
 
 
 @contextmanager

@@ -556,9 +556,11 @@ def message(role: str, content: str | list[Json]) -> list[Json]:
     blocks = [block for block in blocks if block["type"] != "text" or block["text"].strip()]
     while blocks and "thinking" in blocks[-1]["type"]:  # a reply that was cut off can end so
         blocks.pop()
+    if not blocks:
+        return []
     # A round trip through UTF-8 turns what cannot be sent into question marks.
     blocks = json.loads(json.dumps(blocks, ensure_ascii=False).encode(errors="replace"))
-    return [{"role": role, "content": blocks}] if blocks else []
+    return [{"role": role, "content": blocks}]
 
 
 def blocks_of(entry: Json, kind: str) -> list[Json]:
@@ -701,7 +703,7 @@ class Client:
         with self.lock:
             import anthropic
 
-            self.sdk = self.sdk or self.cleanup.enter_context(anthropic.Anthropic(**self.endpoint))
+            self.sdk = self.sdk or self.cleanup.enter_context(_sdk_client(self.endpoint))
             return self.sdk
 
     @contextmanager
@@ -6187,6 +6189,11 @@ def endpoint() -> Json:
     if not re.fullmatch(r"https?://([\w.-]+|\[[\w:]+\])(:\d+)?(/\S*)?", url):
         raise AgentError(f"ANTHROPIC_BASE_URL must look like http://host:port, not {url!r}.")
     return {"api_key": key, "base_url": url, "max_retries": 0}  # or its tries multiply ours
+
+
+def _sdk_client(options: Json) -> anthropic.Anthropic:
+    """The SDK's client. If it made its own HTTP client, a failure would print a traceback too."""
+    return anthropic.Anthropic(**options, http_client=anthropic.DefaultHttpxClient())
 
 
 @contextmanager

@@ -180,7 +180,8 @@ def test_no_server_names_the_setting(agent):
 )
 def test_a_proxy_or_certificate_that_cannot_be_used_is_one_message(agent, env):
     url = {"ANTHROPIC_BASE_URL": "https://127.0.0.1:1"}
-    assert "Cannot set up the connection" in agent.run(env=env | url, status=1).stderr
+    run = agent.start(env=env | url).finish()
+    assert run.status == 1 and "Cannot set up the connection" in run.stderr
 
 
 @pytest.mark.parametrize("url", ["localhost", "http://127.0.0.1:port", "http://[::1"])

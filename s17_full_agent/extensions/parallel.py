@@ -52,7 +52,7 @@ def _run_each(in_order: _RunEach, agent: Agent, calls: list[Json]) -> Iterator[J
     """Give each call's result, in the order of the calls."""
     while calls:
         # Judged only now, as the call before may have changed what a path leads to.
-        neighbours = list(takewhile(partial(_may_overlap, agent), calls))
+        neighbours = list(takewhile(partial(_may_overlap, agent), calls)) if calls[1:] else []
         if len(neighbours) < 2:
             yield from in_order(agent, calls[:1])
             calls = calls[1:]

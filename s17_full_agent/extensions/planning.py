@@ -13,7 +13,6 @@ from s17_full_agent.code import (
     Turn,
     Words,
     ask_user,
-    blocks_of,
     can_ask,
     set_mode,
     tool,
@@ -52,9 +51,9 @@ def _mode_news(agent: Agent) -> str:
 def _believes_it_is_planning(agent: Agent) -> bool:
     """What the history last said. A flag of ours would be wrong after /clear or a resume."""
     for entry in reversed(agent.messages):
-        for block in blocks_of(entry, "text"):
-            if entry["role"] == "user" and block["text"] in (_BEGUN, _ENDED):
-                return bool(block["text"] == _BEGUN)
+        text = entry["content"][0].get("text")  # a piece of news is a message of its own
+        if text in (_BEGUN, _ENDED) and entry["role"] == "user":
+            return bool(text == _BEGUN)
     return False
 
 
