@@ -31,7 +31,7 @@ test: .venv/installed-dev
 test-slow: .venv/installed-dev
 	$(BIN)/pytest -n auto --dist worksteal --slow only -rfEs
 	$(BIN)/pytest -n auto --cold tests/test_s17_terminal.py # where the SDK loads behind the prompt
-	$(BIN)/pytest -n auto --dist worksteal --slow too --lessons s17 --extension direct \
+	$(BIN)/pytest -n auto --dist worksteal --slow too --chain code --lessons s17 --extension direct \
 		tests/test_s01_*.py tests/test_s13_*.py tests/test_s17_*.py
 
 test-all: .venv/installed-dev
@@ -41,7 +41,7 @@ test-exercises: .venv/installed-dev
 	$(BIN)/pytest -n auto tests/course/test_exercises.py --exercises
 
 test-browser: .venv/installed-dev site
-	ONELOOP_SITE=site $(BIN)/pytest -n 2 tests/site/test_browser.py
+	ONELOOP_SITE=site $(BIN)/pytest -n 2 tests/site/test_browser*.py
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(if $(filter 1,$(WRITE)),--write)
