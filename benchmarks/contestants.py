@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from oneloop.api import Turn, call, say
-from oneloop.course import ROOT, find_lesson
+from oneloop.course import PACKAGE, ROOT, find_lesson
 from oneloop.isolation import scratch_environment, scripted_model
 
 PEERS_FOLDER = ROOT / "build" / "peers"
@@ -52,8 +52,21 @@ class Contestant:
         return {**scratch_environment(home), **scripted_model(url), **self.env}
 
 
+class DailyAgent(Contestant):
+    """`oneloop agent`, which turns on every extension."""
+
+    def command(self, folder: Path) -> list[str]:
+        # The command reads the .env beside its package. Beside the copy there is none.
+        course, lesson = folder / "course", self.program.parent
+        for part in (PACKAGE, lesson):
+            shutil.copytree(part, course / part.name, dirs_exist_ok=True)
+        return [sys.executable, str(shutil.copy(PACKAGE / "__main__.py", course)), "agent"]
+
+
 S17 = Contestant("s17", "s17", find_lesson("s17").code, ["-p", TASK, "--allowedTools", "Bash"])
+DAILY = DailyAgent("daily", "Daily agent", S17.program, S17.arguments)
 EVERYONE = [
+    DAILY,
     S17,
     Contestant("s01", "s01", find_lesson("s01").code, [TASK]),
     Contestant("bare", "Bare SDK loop", find_lesson("s01").folder / "minimal.py", [TASK]),

@@ -1,6 +1,6 @@
 """Bar charts as SVG. They lie on a card of their own, so they read the same on a dark page."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from html import escape
 from statistics import median
 
@@ -17,21 +17,21 @@ STYLE = """<style>
 </style>"""
 
 
-def panel(heading: str, samples: Samples, top: int, ours: str) -> Iterator[str]:
+def panel(heading: str, samples: Samples, top: int, ours: Container[str]) -> Iterator[str]:
     """A bar for each median, from zero, and a line from the lowest run to the highest."""
     scale = LONGEST / max(max(values) for values in samples.values())
     yield f'<text class="heading" x="20" y="{top + 30}">{escape(heading)}</text>'
     for row, name in enumerate(sorted(samples, key=lambda name: median(samples[name]))):
         values, y = samples[name], top + HEADING + row * ROW
         middle, low, high = median(values), LEFT + min(values) * scale, LEFT + max(values) * scale
-        kind, figure = "ours" if name == ours else "bar", f"{middle:,.{int(middle < 100)}f}"
+        kind, figure = "ours" if name in ours else "bar", f"{middle:,.{int(middle < 100)}f}"
         yield f'<text class="name" x="{LEFT - 10}" y="{y + 12}">{escape(name)}</text>'
         yield f'<rect class="{kind}" x="{LEFT}" y="{y}" width="{middle * scale:.1f}" height="16"/>'
         yield f'<path d="M{low:.1f} {y + 8}H{high:.1f}"/>'
         yield f'<text x="{high + 8:.1f}" y="{y + 12}">{figure}</text>'
 
 
-def plot(panels: Mapping[str, Samples], ours: str) -> str:
+def plot(panels: Mapping[str, Samples], ours: Container[str]) -> str:
     parts: list[str] = []
     top = 0
     for heading, samples in panels.items():

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from statistics import fmean, median
 
 from benchmarks.cache import CacheFigures
-from benchmarks.contestants import CONTESTANTS, PEERS
+from benchmarks.contestants import CONTESTANTS, DAILY, PEERS, S17
 from benchmarks.measure import Run
 from benchmarks.page import mib, ms, table, verdict
 from benchmarks.plot import plot
@@ -97,9 +97,25 @@ def round_targets(results: Results) -> Iterator[Row]:
         for title, times in [("Launch to typing", results.prompts), ("`--help`", results.helps)]:
             ratio = median(times) / results.median("bare", "launch")
             yield at_most(f"{title} ({ms(median(times))} ms)", ratio, 0.25, "the bare launch")
-    size = results.median("s17", "request")
-    title = f"First request, {len(json.loads(results.runs['s17'][0].first_request)['tools'])} tools"
-    yield title, f"{size:,.0f} bytes", "at most 12,000 bytes", verdict(size <= 12_000)
+    yield first_request(results, "s17")
+
+
+def first_request(results: Results, name: str) -> Row:
+    size = results.median(name, "request")
+    title = f"First request, {len(json.loads(results.runs[name][0].first_request)['tools'])} tools"
+    return title, f"{size:,.0f} bytes", "at most 12,000 bytes", verdict(size <= 12_000)
+
+
+def daily_targets(results: Results) -> Iterator[Row]:
+    if "bare" in results.runs:
+        for title, figure, limit in [
+            ("Launch to first request", "launch", 0.4),
+            ("Peak memory", "memory", 0.7),
+            ("Time per round", "round", 0.7),
+            ("Time per round, the further aim", "round", 0.5),
+        ]:
+            yield at_most(title, results.ratio("daily", figure), limit, "the bare loop")
+    yield first_request(results, "daily")
 
 
 def long_targets(runs: list[Run]) -> Iterator[Row]:
@@ -127,6 +143,9 @@ def targets(results: Results) -> list[Row]:
 
 def report(results: Results) -> str:
     parts = []
+    if "daily" in results.runs:
+        head = ["Figure", DAILY.label, "Target", "Result"]
+        parts.append(table(head, list(daily_targets(results))))
     if rows := targets(results):
         parts.append(table(["Figure", "s17", "Target", "Result"], rows))
     if results.runs:
@@ -152,4 +171,4 @@ def chart(results: Results) -> str:
             ("Peak memory, MiB", "memory", 2**-20),
         ]
     }
-    return plot(panels, ours="s17")
+    return plot(panels, ours=[DAILY.label, S17.label])

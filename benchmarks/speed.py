@@ -1,4 +1,4 @@
-"""Time, memory and input cost of s17, beside s01, a bare loop on the SDK and three peers."""
+"""Time, memory and input cost of s17 and the daily agent, beside s01, a bare loop and peers."""
 
 import argparse
 import json

@@ -10,9 +10,9 @@ import pytest
 
 from benchmarks import page, scale, speed
 from benchmarks.cache import CacheFigures
-from benchmarks.contestants import CONTESTANTS, S17, BenchError, install
+from benchmarks.contestants import CONTESTANTS, DAILY, S17, BenchError, install
 from benchmarks.measure import Run, launch, run_task, scratch, time_prompt
-from benchmarks.results import Results, chart, drift, report, targets
+from benchmarks.results import Results, chart, daily_targets, drift, report, targets
 from benchmarks.stopwatch import Stopwatch, shell_steps
 from oneloop.api import say
 
@@ -70,6 +70,22 @@ def test_s17_plays_every_round(folder):
     done = run_task(S17, shell_steps(3), folder)
     assert len(done.rounds) == 3
     assert len(json.loads(done.first_request)["messages"]) == 1
+
+
+@pytest.mark.slow
+def test_the_daily_agent_has_the_extensions_tools(folder):
+    done = run_task(DAILY, shell_steps(3), folder)
+    assert len(done.rounds) == 3
+    assert "propose_plan" in [each["name"] for each in json.loads(done.first_request)["tools"]]
+
+
+@pytest.mark.slow
+def test_the_daily_agent_reads_the_env_file_of_its_copy_and_so_not_the_users(folder):
+    command = DAILY.command(folder)
+    assert not (folder / "course/.env").exists()
+    (folder / "course/.env").write_text("not a setting")
+    assert launch(command, folder, {"HOME": str(folder)})[1] == 1
+    assert f"oneloop: {folder}/course/.env, line 1" in (folder / "log").read_text()
 
 
 def test_an_agent_that_stops_early_has_no_result(folder):
@@ -136,6 +152,15 @@ def test_targets_are_judged_on_medians():
     assert outcomes(results, "Peak memory") == ["not measured", "met"]
     assert outcomes(results, "Launch") == ["**missed**", "met"]
     assert outcomes(results, "`--help`") == outcomes(results, "First request") == ["**missed**"]
+
+
+def test_the_daily_agent_has_targets_of_its_own():
+    results = results_of(daily=[run(0.6, 0.41, 70, 12_000)], bare=[run()])
+    verdicts = [row[3] for row in daily_targets(results)]
+    assert verdicts == ["**missed**", "met", "met", "**missed**", "met"]
+    assert "at most 0.4 of the bare loop" in report(results)
+    del results.runs["bare"]
+    assert [row[0] for row in daily_targets(results)] == ["First request, 1 tools"]
 
 
 def test_every_peer_has_to_run_and_to_lose():
