@@ -2127,7 +2127,8 @@ def settings_files(session: Session) -> list[Path]:
 
 def read_json(path: Path, model: type[Model]) -> Model:
     """Read a file into a model. A missing file is an empty one, and a broken one is an error."""
-    data = path.read_bytes() if path.exists() else b""
+    is_placeholder = path.is_dir() and not os.listdir(path)  # with which a sandbox guards a name
+    data = path.read_bytes() if path.exists() and not is_placeholder else b""
     try:
         found = json.loads(data, object_pairs_hook=no_repeats) if data.strip() else {}
         return model.model_validate(found)
@@ -4170,7 +4171,9 @@ def notification(agent: Agent, job: Job) -> str:
             write_atomic(job.log, text)
     heading = f"{job.id} has ended: {describe(job.call)}"
     agent.show(heading)
-    with running(ToolCall(job.call)):
+    with running(ToolCall(job.call)) as call:
+        for finish in agent.session.seams.finishers:
+            text = finish(agent, call, text, bool(error))
         body = clip(text, 10_000) + post_tool_hooks(agent, job.call, text, bool(error))
     return f"<task_notification>\n{heading}\nOutput: {job.log}\n{body}\n</task_notification>"
 
@@ -5923,6 +5926,7 @@ def key_bindings() -> Any:
 
 MAX_OUTPUT_BYTES = 20_000_000
 EXITING = threading.Event()  # a signal reaches only the main thread; this tells the others
+_GIT = ["git", "-c", "safe.bareRepository=explicit"]  # or plain files could pose as a repository
 Process = subprocess.Popen[bytes]
 Follow = Callable[[IO[bytes]], bool] | None  # sees a command's output, and says whether to go on
 
@@ -5946,7 +5950,7 @@ def run_bash(command: str, folder: Path, timeout: float, follow: Follow = None) 
 
 def _ask_git(folder: Path, *arguments: str) -> str:
     """What a quick question to git prints, or nothing. No program of the repository's is run."""
-    words = ["git", "-c", "core.fsmonitor=false", *arguments]
+    words = [*_GIT, "-c", "core.fsmonitor=false", *arguments]
     with suppress(FileNotFoundError):
         done = subprocess.run(words, cwd=folder, env=_environment(), input=b"", capture_output=True)
         return os.fsdecode(done.stdout).removesuffix("\n")
@@ -5956,11 +5960,12 @@ def _ask_git(folder: Path, *arguments: str) -> str:
 def git(folder: Path, *arguments: str) -> str:
     """Run git, and return what it prints. It runs the repository's hooks, so it gets no key."""
     with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        command = shlex.join(["git", *arguments])
+        command = shlex.join([*_GIT, *arguments])
         with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=err) as shell:
             limit = wait_for(shell, 600, out, err)
         if limit or shell.returncode:
-            raise ToolError(f"`{command}` failed: {limit or read_output(err).strip()}")
+            shown = shlex.join(["git", *arguments])
+            raise ToolError(f"`{shown}` failed: {limit or read_output(err).strip()}")
         return read_output(out).strip()
 
 

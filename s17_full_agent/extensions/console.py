@@ -225,7 +225,7 @@ class Console(Terminal):
 
     def finish(self, agent: Agent, call: ToolCall, text: str, failed: bool) -> str:
         """Show how a command went, unless it has only moved to the background."""
-        if call.name == "bash":
+        if call.name == "bash" and call.inputs:  # a job's end has none, and `deliver` shows it
             jobs = [job for job in agent.jobs.values() if job.call is call.block]
             if jobs:
                 agent.show(f"  └ in the background as {jobs[0].id} (/jobs)")
