@@ -54,7 +54,7 @@ theme:
       accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to the light theme }
 
-extra_css: [assets/course.css, assets/listing.css, assets/player.css]
+extra_css: [assets/theme.css, assets/course.css, assets/listing.css, assets/player.css]
 extra_javascript:
   - { path: assets/course.js, type: module }
 

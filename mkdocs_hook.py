@@ -10,12 +10,14 @@ from mkdocs.structure.pages import Page
 from oneloop.course import ROOT, CourseError, lessons
 from oneloop.site.listing import set_aside
 from oneloop.site.pages import build_pages, build_traces, navigation
+from oneloop.trace.page import ASSETS, SHARED
 
 
 def on_config(config: MkDocsConfig) -> None:
     home, *reference = config["nav"]
     config["nav"] = [home, *navigation(ROOT), *reference]
     config.watch += [str(lesson.folder) for lesson in lessons()]
+    config.watch.append(str(ASSETS))
 
 
 def on_files(files: Files, config: MkDocsConfig) -> None:
@@ -23,6 +25,8 @@ def on_files(files: Files, config: MkDocsConfig) -> None:
         pages = build_pages(ROOT) | build_traces(ROOT)
     except CourseError as error:
         raise PluginError(str(error)) from None
+    # The player is in the package, as an installed `oneloop trace` needs it too.
+    pages |= {f"assets/{name}": (ASSETS / name).read_bytes() for name in SHARED}
     for path, content in pages.items():
         if original := files.get_file_from_path(path):
             files.remove(original)

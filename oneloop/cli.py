@@ -105,8 +105,19 @@ def ship_command(args: argparse.Namespace) -> int:
 
 def eval_command(args: argparse.Namespace) -> int:
     from oneloop.evaluation.command import run_eval
+    from oneloop.evaluation.variant import variant_flags
 
-    return run_eval(find_lesson(args.lesson), args.task, args.max_usd, args.max_tokens, args.price)
+    lesson = find_lesson(args.lesson)
+    prompt = getattr(args, "append_system_prompt", None)
+    variant = variant_flags(find_lesson("s17"), getattr(args, "extension", []), prompt)
+    repeats = getattr(args, "repeats", 1)
+    return run_eval(lesson, args.task, args.max_usd, args.max_tokens, args.price, variant, repeats)
+
+
+def _trace_command(args: argparse.Namespace) -> int:
+    from oneloop.trace.command import run_trace
+
+    return run_trace(args.id, args.output)
 
 
 def diff_command(args: argparse.Namespace) -> int:
@@ -144,6 +155,18 @@ def amount(text: str) -> float:
     return float(text)
 
 
+def _repeats(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number from 1 to 100")
+    return int(text)
+
+
+def _add_trace_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("id", nargs="?", metavar="ID", help="an id, its start, or a file (default: the latest)")
+    add("-o", "--output", type=Path, metavar="FILE", help="default: .agent/traces/ID.html")
+
+
 def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("lesson", nargs="?", default="s17", help="such as s03 or 3 (default: s17)")
@@ -151,6 +174,10 @@ def add_eval_arguments(parser: argparse.ArgumentParser) -> None:
     add("--max-usd", type=amount, metavar="N", help="stop at N dollars (default: 3)")
     add("--max-tokens", type=amount, default=3e6, metavar="N", help="or N tokens (default: 3e6)")
     add("--price", type=amount, nargs=2, metavar=("IN", "OUT"), help="dollars per million tokens")
+    add("--repeats", type=_repeats, default=1, metavar="N", help="try each task N times")
+    add = parser.add_argument_group("a variant, to compare with plain s17").add_argument
+    add("--extension", action="append", default=[], metavar="NAME_OR_PATH", help="can be repeated")
+    add("--append-system-prompt", metavar="TEXT", help="add this to the system prompt")
 
 
 def seconds(text: str) -> int:
@@ -204,6 +231,7 @@ def build_parser() -> argparse.ArgumentParser:
     add("agent", agent_command, "run s17 here, with every extension unless --no-extensions")
     add("ship", ship_command, "work through a checklist, with a fresh agent each time round")
     add_eval_arguments(add("eval", eval_command, "score a real model; its commands run unasked"))
+    _add_trace_arguments(add("trace", _trace_command, "turn a saved conversation into a web page"))
     diff = add("diff", diff_command, "show what a lesson adds, or compare two lessons")
     diff.add_argument("lesson", help="such as s03 or 3")
     diff.add_argument("other", nargs="?", help="show the way from the first lesson to this one")

@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -26,13 +27,18 @@ class Attempt:
 
 
 def attempt(
-    lesson: Lesson, task: Task, folder: Path, settings: dict[str, str], relay: Relay
+    lesson: Lesson,
+    task: Task,
+    folder: Path,
+    settings: dict[str, str],
+    relay: Relay,
+    variant: Sequence[str] = (),
 ) -> Attempt:
     folder.mkdir()
     scratch = Scratch(folder)
     scratch.fill(lesson, ScriptFile(files=task.files, git=True))
     flags = ["--permission-mode", "bypassPermissions"] if lesson.number >= 3 else []
-    command = [sys.executable, str(scratch.code), *flags, task.prompt]
+    command = [sys.executable, str(scratch.code), *flags, *variant, task.prompt]
     trouble = run_agent(command, scratch, agent_environment(scratch, settings, relay))
     with relay.turn:  # a reply that was on its way is paid for too
         trouble = f"stopped at {relay.stopped_by}" if relay.stopped_by else trouble

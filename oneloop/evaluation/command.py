@@ -1,9 +1,11 @@
 """The run as a whole: its settings, its warning and its table."""
 
 import re
+import shlex
 import signal
 import sys
 import tempfile
+from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,6 +18,7 @@ from oneloop.evaluation.attempt import Attempt, attempt
 from oneloop.evaluation.meter import Meter, Price, Use
 from oneloop.evaluation.relay import relaying
 from oneloop.evaluation.task import Task, load_tasks
+from oneloop.evaluation.trial import Trial, run_trial
 
 DEFAULT_DOLLARS = 3.0
 ROW = "{:<12}{:<10}{:>6}{:>12}{:>12}{:>10}"
@@ -30,7 +33,11 @@ def run_eval(
     max_dollars: float | None,
     max_tokens: float,
     price: list[float] | None,
+    variant: Sequence[str] = (),
+    repeats: int = 1,
 ) -> int:
+    if variant and lesson.number < 17:
+        raise CourseError(f"A variant needs s17, as {lesson.id} lacks the flags for one.")
     tasks, settings = load_tasks(names), model_environment()
     model = settings.get("MODEL_ID", "").strip() or default_model(lesson)
     meter = Meter(max_dollars or DEFAULT_DOLLARS, max_tokens)
@@ -39,13 +46,22 @@ def run_eval(
     if max_dollars and model not in meter.prices:
         raise CourseError(f"{model!r} has no known price. Give --price, or use --max-tokens.")
     with connect(settings) as upstream, ExitStack() as undo:
-        for number in (signal.SIGTERM, signal.SIGHUP):  # unwind like Ctrl-C, so the agent goes too
-            if signal.getsignal(number) == signal.SIG_DFL:  # but not under nohup
-                signal.signal(number, signal.default_int_handler)
-                undo.callback(signal.signal, number, signal.SIG_DFL)
+        _unwind_on_signals(undo)
+        if variant:
+            print(visible(f"The baseline is {lesson.id}. The variant adds: {shlex.join(variant)}"))
         if not announce(lesson, model, meter):
             return 1
+        if variant or repeats > 1:
+            return run_trial(Trial(lesson, settings, upstream, meter, variant), tasks, repeats)
         return run_tasks(lesson, tasks, settings, upstream, meter)
+
+
+def _unwind_on_signals(undo: ExitStack) -> None:
+    """Make a kill or a closed window act like Ctrl-C, so that the agent goes too."""
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) == signal.SIG_DFL:  # but not under nohup
+            signal.signal(number, signal.default_int_handler)
+            undo.callback(signal.signal, number, signal.SIG_DFL)
 
 
 def default_model(lesson: Lesson) -> str:

@@ -1,4 +1,4 @@
-"""A recording, in the form that docs/assets/trace.js plays.
+"""A recording, in the form that oneloop/trace/assets/trace.js plays.
 
 Every request repeats the one before it. So each distinct value is stored once, in `pool`, and a
 step holds only positions in that list.

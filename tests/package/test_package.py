@@ -87,6 +87,13 @@ def test_the_agent_works_here_with_the_personal_key_and_no_stray_settings(user):
     assert run.ever_sent("PIPED") and run.requests[0].body["model"].startswith("claude-")
 
 
+def test_a_conversation_becomes_a_page_with_the_player(user):
+    user.run("Remember this.")
+    assert oneloop(user, "trace").returncode == 0
+    (page,) = user.workspace.glob(".agent/traces/*.html")
+    assert "Remember this." in page.read_text() and "function play(" in page.read_text()
+
+
 def test_a_signal_reaches_the_agent(user):
     run = user.start(call("bash", command="sleep 999"))
     run.wait_for_requests(1)

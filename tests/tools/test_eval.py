@@ -253,11 +253,46 @@ def test_a_wrong_key_ends_the_run_at_once_and_is_no_score(user):
         ("--max-usd 1", 1, "--price"),
         ("--max-usd nan", 2, "above 0"),
         ("--max-tokens 0", 2, "above 0"),
+        ("--repeats 0", 2, "from 1 to 100"),
+        ("--extension nonesuch", 1, "planning"),
+        ("s03 --extension planning", 1, "needs s17"),
+        ("--append-system-prompt=", 1, "blank"),
     ],
 )
 def test_a_mistake_is_named_before_anything_is_spent(user, arguments, status, cause):
     run = evaluate(user, arguments, model="local-model", status=status)
     assert cause in run.stderr and run.api.requests == []
+
+
+def test_a_variant_and_the_baseline_take_turns_and_are_counted_apart(user):
+    user.write("mine.py", "def setup(session, _):\n    session.news.append(lambda _: 'MINE')\n")
+    variant = "--extension mine.py --extension planning --append-system-prompt=--Hurry"
+    turns = [solve("pages"), "Fixed.", "No.", "No.", "No."]
+    run = evaluate(user, f"--task pages --repeats 2 {variant}", *turns)
+    for mark in ("MINE", "propose_plan", "--Hurry"):
+        assert [mark in str(each.body) for each in run.requests] == [True, True, False, False, True]
+    assert row(run, "total +baseline")[:6] == ["0", "of", "2", *used(run.requests[2:4])]
+    assert row(run, "total +variant")[:3] == ["1", "of", "2"]
+    assert row(run, "spent +in all")[:3] == used(run.requests)
+    assert "more often on 1 of 1 tasks" in run.stdout and "could be chance" in run.stdout
+
+
+def test_repeats_alone_start_afresh_and_work_for_any_lesson(user):
+    run = evaluate(user, "s01 --task pages --repeats 2", solve("pages"), "Fixed.", "No.")
+    assert row(run, "total +baseline")[:3] == ["1", "of", "2"]
+    assert "95% interval" in run.stdout and "variant" not in run.stdout
+
+
+def test_both_sides_share_the_cap_and_half_a_pair_is_no_score(user):
+    run = evaluate(user, "--extension planning --max-tokens 50", "No.", "No.", status=1)
+    assert len(run.requests) == 1 and row(run, "spent +in all")[:3] == used(run.requests)
+    assert "Counted: 0 of 10" in run.stdout and "sign test" not in run.stdout
+
+
+def test_a_variant_that_cannot_start_costs_nothing(user):
+    user.write("broken.py", "def (")
+    run = evaluate(user, "--extension broken.py", status=1)
+    assert "broken.py" in run.stderr and run.api.requests == []
 
 
 def test_at_a_terminal_it_asks_first(user):

@@ -1,4 +1,5 @@
-// The trace player: one round trip of a recorded demo at a time.
+// The trace player: one round trip at a time, of a recorded demo or of a saved conversation.
+// oneloop/trace/page.py joins this module and its imports, so their top-level names must differ.
 
 import { card, section, sent, text } from "./blocks.js";
 import { button, count, el, failure, load, number } from "./page.js";
@@ -10,19 +11,26 @@ const ENDINGS = {
 const percent = (part, whole) => `${(100 * part) / (whole || 1)}%`;
 const part = (name, title, ...content) => el("div", { class: `part ${name}` }, el("h4", {}, title), ...content);
 
-function tokenBar(step, largest) {
-  const fresh = step.tokens - step.cached;
-  const shares = [["cached", step.cached, "cached"], ["fresh", fresh, "not cached"], ["output", step.output, "out"]];
+function tokenBar(step, largest, saved) {
+  const input = saved
+    ? [["fresh", step.tokens, "in"]]
+    : [["cached", step.cached, "cached"], ["fresh", step.tokens - step.cached, "not cached"]];
+  const shares = [...input, ["output", step.output, "out"]];
   const bars = shares.map(([kind, value]) => el("i", { class: kind, style: `width:${percent(value, largest)}` }));
   const keys = shares.map(([kind, value, label]) => el("span", {}, el("i", { class: kind }), `${number(value)} ${label}`));
-  const total = el("b", {}, `${number(step.tokens)} tokens in`);
+  const total = el("b", {}, saved ? "Estimated tokens" : `${number(step.tokens)} tokens in`);
   return el("div", { class: "tokens" }, el("div", { class: "bar" }, bars), el("div", { class: "keys" }, total, keys));
 }
 
-function reply(step, pool) {
+function reply(step, pool, saved) {
   if (step.fault) return part("reply", "The API failed", card({ type: "text", text: step.fault.trim() }, "error"));
-  const title = ["The scripted model replied", el("small", {}, `stop_reason: ${step.stop}`)];
+  if (saved && step.reply.length === 0) return part("reply", "The transcript ends here, with no further reply");
+  const title = saved ? "The model replied" : ["The scripted model replied", el("small", {}, `stop_reason: ${step.stop}`)];
   return part("reply", title, step.reply.map((at) => card(pool[at], "assistant")));
+}
+
+function beginning(run) {
+  return part("command", "The agent starts", text(`$ ${run.command}${run.stdin ? `\n${run.stdin}` : ""}`));
 }
 
 function ending(run) {
@@ -31,33 +39,34 @@ function ending(run) {
   return part("ending", how, printed("stdout"), printed("stderr"));
 }
 
-function stage({ steps, runs, pool }, index, largest) {
+function stage({ steps, runs, pool, saved }, index, largest) {
   const step = steps[index];
-  const run = runs[step.run];
-  const command = `$ ${run.command}${run.stdin ? `\n${run.stdin}` : ""}`;
+  const run = runs?.[step.run]; // A saved conversation has none.
+  const title = saved && step.reply.length === 0 ? "The history holds" : "The model was sent";
   const size = el("small", {}, count(step.request.messages.length, "message"));
   return el(
     "div",
     { class: "stage" },
-    tokenBar(step, largest),
-    steps[index - 1]?.run !== step.run && part("command", "The agent starts", text(command)),
+    tokenBar(step, largest, saved),
+    run && steps[index - 1]?.run !== step.run && beginning(run),
     step.note && el("p", { class: "aside" }, step.note),
-    part("sent", ["The model was sent", size], sent(step, pool)),
-    reply(step, pool),
+    part("sent", [title, size], sent(step, pool)),
+    reply(step, pool, saved),
     step.results.length > 0 && part("results", "The tools returned", step.results.map((at) => card(pool[at], "result"))),
-    steps[index + 1]?.run !== step.run && ending(run),
+    run && steps[index + 1]?.run !== step.run && ending(run),
   );
 }
 
 /** A round trip in its lane, as tall as its request. */
 function marker(step, index, row, largest, go) {
-  const cached = el("i", { class: "cached", style: `height:${percent(step.cached, step.tokens)}` });
-  const column = el("i", { class: step.fault ? "failed" : "fresh", style: `height:${percent(step.tokens, largest)}` }, cached);
+  const cached = el("i", { class: "cached", style: `height:${percent(step.cached ?? 0, step.tokens)}` });
+  const column = el("i", { class: step.fault || step.failed ? "failed" : "fresh", style: `height:${percent(step.tokens, largest)}` }, cached);
   const label = `Round trip ${index + 1}, ${step.lane}, ${number(step.tokens)} tokens`;
   return button(column, () => go(index), { title: label, "aria-label": label, style: `grid-area:${row}/${index + 2}` });
 }
 
-function play(box, trace) {
+/** Fills the box, and returns the means to move the player from outside. */
+export function play(box, trace) {
   const { steps } = trace;
   const lanes = [...new Set(steps.map((step) => step.lane))];
   const largest = Math.max(...steps.map((step) => step.tokens + step.output));
@@ -90,6 +99,7 @@ function play(box, trace) {
   const hint = el("small", { class: "hint" }, "Keys: ← → Home End");
   box.replaceChildren(el("div", { class: "controls" }, back, next, position, hint), chart, view);
   go(0);
+  return { go, current: () => current };
 }
 
 function listenForKeys(box, targetOf, go) {

@@ -72,7 +72,7 @@ function preamble(title, list) {
 }
 
 /** New blocks are in view. Each run of blocks that were sent before is folded. */
-function history(list) {
+function folded(list) {
   const runs = [];
   for (const entry of list) {
     const open = entry.fresh && !entry.rewritten;
@@ -96,7 +96,7 @@ export function sent(step, pool) {
     preamble(count(tools.length, "tool"), tools),
     preamble("System prompt", entries(body.system, "system", "system", step, gone)),
     gone.length > 0 && section(lost, () => gone.map((block) => card(block, "message")), { class: "lost" }),
-    ...history(messages),
+    ...folded(messages),
     section("The whole request as JSON", () => [text(json(body))], { class: "raw" }),
   ];
 }

@@ -1,0 +1,100 @@
+"""The page of `oneloop trace`, opened from a file. `make test-browser` runs these."""
+
+import json
+import os
+
+import pytest
+from transcripts import HOSTILE, history, rounds, said, save, use
+
+from oneloop.cli import main
+
+if not os.environ.get("ONELOOP_SITE"):
+    pytest.skip("the browser tests need Chromium: run `make test-browser`", allow_module_level=True)
+
+from axe_playwright_python.sync_playwright import Axe
+from browser import chromium, watch
+from playwright.sync_api import expect
+
+expect.set_options(timeout=20_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with chromium() as started:
+        yield started
+
+
+@pytest.fixture
+def show(browser, tmp_path):
+    """Opens the page of these lines. Any console error or other request fails the test."""
+    file = tmp_path / "trace.html"
+
+    def open_page(lines):
+        assert main(["trace", str(save(tmp_path, "a", lines)), "--output", str(file)]) == 0
+        page.goto(file.as_uri())
+        return page
+
+    with browser.new_context(offline=True) as context:
+        page = context.new_page()
+        open_page.faults = watch(page, file.as_uri())
+        yield open_page
+    assert open_page.faults == []
+
+
+def test_two_thousand_rounds_can_be_searched_for_errors_and_jumped_through(show):
+    lines = rounds(2000, failing=(700, 1500))
+    page = show(lines)
+    expect(page.locator(".overview")).to_contain_text("2,000 tool calls, 2 errors")
+    for number in (700, 1500, 700):
+        page.get_by_role("button", name="Next error").click()
+        expect(page.locator(".results [data-kind=error]")).to_contain_text(f"got {number}")
+    page.get_by_label("Go to round trip").fill("3")
+    page.keyboard.press("Enter")
+    expect(page.locator(".position")).to_have_text("Round trip 3 of 2001")
+    page.get_by_text("The whole request as JSON").click()
+    shown = json.loads(page.locator(".raw .text").text_content())
+    assert shown["messages"] == [line["messages"][0] for line in lines[1:6]]
+    page.keyboard.press("End")
+    expect(page.locator(".reply")).to_contain_text("Counted.")
+
+
+def test_it_claims_nothing_that_a_transcript_lacks_and_shows_what_was_dropped(show):
+    summary = history(*said("user", "<summary>")["messages"])
+    page = show([*rounds(1), b"{", summary])
+    expect(page.locator(".keys")).to_contain_text("Estimated")
+    for claim in ("cached", "scripted", "stop_reason", "undefined", "NaN"):
+        expect(page.locator(".player")).not_to_contain_text(claim)
+    expect(page.locator(".notice")).to_contain_text("1 damaged line, from line 6")
+    page.locator(".lanes button").last.click()
+    page.locator(".lost summary").click()
+    expect(page.locator(".lost")).to_contain_text("got 1")
+    expect(page.locator(".reply")).to_contain_text("no further reply")
+
+
+def test_hostile_text_stays_text_and_the_policy_would_stop_it_anyway(show):
+    result = {"type": "tool_result", "tool_use_id": "a", "content": HOSTILE}
+    reply = said("assistant", use("a") | {"name": HOSTILE})
+    page = show([history(), said("user", HOSTILE), reply, said("user", result)])
+    page.locator(".overview summary").click()
+    for part in (".overview", ".sent", ".reply", ".results"):
+        expect(page.locator(part)).to_contain_text(HOSTILE)
+    expect(page.locator("main :is(img, script)")).to_have_count(0)
+    assert show.faults == []
+    inject = "document.body.append(Object.assign(document.createElement('script'), {text}))"
+    with page.expect_console_message(lambda line: "script-src" in line.text):
+        page.evaluate(f"text => {inject}", "window.ran = 1")
+    assert page.evaluate("window.ran") is None
+    show.faults.clear()
+
+
+@pytest.mark.parametrize(
+    ("scheme", "paper"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(25, 27, 31)")]
+)
+def test_it_is_readable_on_a_phone_in_both_themes(show, scheme, paper):
+    page = show(rounds(40, failing=[1]))
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.emulate_media(color_scheme=scheme)
+    expect(page.locator("body")).to_have_css("background-color", paper)
+    assert page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
+    found = Axe().run(page).response["violations"]
+    assert [each["id"] for each in found if each["impact"] in ("serious", "critical")] == []
