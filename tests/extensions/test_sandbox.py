@@ -1,0 +1,375 @@
+"""sandbox: what a confined command can and cannot do. Each refusal has a control outside it."""
+
+import os
+import shlex
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from gate import answer_always, bash, rules
+from harness import GIT_IDENTITY, wait_until
+
+from benchmarks import long_task
+from oneloop.api import call
+
+
+def bubblewrap_works():
+    probe = "bwrap --ro-bind / / --proc /proc --unshare-all --unshare-user --disable-userns true"
+    return subprocess.run(probe, shell=True, capture_output=True).returncode == 0
+
+
+pytestmark = [
+    pytest.mark.extensions("sandbox"),
+    pytest.mark.skipif(not bubblewrap_works(), reason="bubblewrap 0.8 or later does not work here"),
+]
+slow = pytest.mark.slow
+ON = ["--sandbox"]
+NOTE = "sandbox may have blocked"
+
+
+def outside(command):
+    return call("bash", command=command, outside_sandbox=True)
+
+
+def confined(s17, *commands, mode="default", args=(), **options):
+    """What each command gives, with nobody there to ask."""
+    run = s17.run(*map(bash, commands), mode=mode, args=[*ON, *args], **options)
+    assert run.errors == [False] * len(commands), run.results
+    return [each.text for each in run.results]
+
+
+def assert_only_outside(s17, *attempts, **options):
+    """Each attempt fails in the sandbox, and then succeeds outside it."""
+    lines = [f"({each}) >/dev/null 2>&1 && echo yes {n}" for n, each in enumerate(attempts)]
+    s17.write("../attempts.sh", "\n".join([*lines, "echo end"]))
+    script = f"bash {s17.folder}/attempts.sh"
+    args = [*ON, *options.pop("args", [])]
+    inside, control = s17.run(bash(script), outside(script), args=args, **options).results
+    assert inside.text.strip() == "end", list(enumerate(attempts))
+    assert control.text.split("\n")[: len(attempts)] == [f"yes {n}" for n in range(len(attempts))]
+
+
+def python(code):
+    return shlex.join([sys.executable, "-c", code])
+
+
+def settings(s17, file=".claude/settings.json", **sandbox):
+    s17.write(file, {"sandbox": sandbox})
+
+
+def names(folder):
+    return sorted(set(os.listdir(folder)) - {".agent"})
+
+
+def until(name):
+    return f"until [ -e {name} ]; do sleep 0.02; done"
+
+
+# ── The gate ──
+
+
+def test_a_command_needs_no_question_and_leaves_only_its_own_work(s17):
+    assert s17.run(bash("touch made"), mode="default").errors == [True]
+    confined(s17, "touch made")
+    assert names(s17.workspace) == ["made"] and not names(s17.folder / "tmp")
+
+
+def test_it_is_off_until_asked_for(s17):
+    assert "outside_sandbox" not in str(s17.run().requests[0].body)
+    settings(s17, enabled=True)
+    assert "outside_sandbox" in str(s17.run().requests[0].body["tools"])
+
+
+def test_deny_rules_ask_rules_and_hooks_still_hold(s17):
+    rules(s17, deny=["Bash(touch a)"], ask=["Bash(touch b)"])
+    s17.write(".hooks.json", {"hooks": {"PreToolUse": [{"command": "! grep -q 'touch c'"}]}})
+    run = s17.run(*(bash(f"touch {name}") for name in "abcd"), mode="default", args=ON)
+    assert run.errors == [True, True, True, False]
+
+
+def test_a_blocked_command_says_so_and_leaving_passes_the_ordinary_gate(s17):
+    rules(s17, allow=["Bash(touch ../allowed)"])
+    turns = bash("touch ../allowed"), outside("touch ../other"), outside("touch ../allowed")
+    run = s17.run(*turns, bash("false"), mode="default", args=ON)
+    assert [NOTE in each.text for each in run.results] == [True, False, False, False]
+    assert run.errors == [False, True, False, False]
+    assert (s17.folder / "allowed").exists() and not (s17.folder / "other").exists()
+
+
+@slow
+def test_jobs_and_subagents_are_confined_too(s17):
+    job = call("bash", command="touch ../job", run_in_background=True)
+    scripts = {"CHILD": [bash("touch ../child")]}
+    run = s17.run(job, call("task", prompt="CHILD"), args=ON, scripts=scripts)
+    assert NOTE in run.results_of("CHILD")[0].text
+    assert NOTE in run.requests[-1].text.partition("<task_notification>")[2]
+    assert not {"job", "child"} & set(names(s17.folder))
+
+
+@slow
+def test_the_task_of_thirty_calls_needs_no_question_about_a_command(s17):
+    for name, text in long_task.FILES.items():
+        s17.write(name, text)
+    s17.make_repository()
+    env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", "PYTHONPATH": os.environ.get("PYTHONPATH")}
+    calls = long_task.calls(s17.workspace)
+    run = s17.terminal(*calls, task=long_task.PROMPT, mode="default", args=ON, env=env)
+    assert [question.split()[1] for question in answer_always(run)] == ["edit_file?"]
+    assert run.screen.wait() == 0 and run.errors == [False] * 30
+    assert not [each for each in run.results if "[exit status" in each.text or NOTE in each.text]
+    assert run.ever_sent("1 failed") and run.ever_sent("6 passed")
+    assert s17.git("log", "-1", "--format=%B") == long_task.COMMIT_MESSAGE
+    committed = s17.git("show", "--name-only", "--format=").split()
+    assert committed == sorted(name for name in long_task.FILES if name.endswith(".py"))
+
+
+# ── Writing ──
+
+
+def test_it_cannot_write_elsewhere_or_create_a_guarded_path(s17):
+    s17.write("../home/.keep", "")
+    (s17.workspace / "link").symlink_to(s17.home)
+    files = [".mcp.json", ".hooks.json", ".envrc", ".env", "~/marker", "link/other", "../marker"]
+    folders = [f"mkdir -p {name} && touch {name}/x" for name in (".claude", ".husky", ".agent")]
+    attempts = [f"rm -rf {name}; echo > {name}" for name in files]
+    assert_only_outside(s17, *attempts, *folders, "git init")
+
+
+@slow
+@pytest.mark.extensions("folders")
+def test_an_added_folder_is_like_the_workspace(s17):
+    s17.write("../lib/.env", "SECRET")
+    args = ["--add-dir", "../lib"]
+    confined(s17, "touch ../lib/made", args=args)
+    assert names(s17.folder / "lib") == [".env", "made"]
+    assert_only_outside(s17, "cat ../lib/.env", "echo > ../lib/.mcp.json", args=args)
+
+
+def test_in_plan_mode_only_tmp_is_writable(s17):
+    texts = confined(s17, "touch made; echo KEPT > /tmp/note", "cat $TMPDIR/note", mode="plan")
+    assert NOTE in texts[0] and texts[1].strip() == "KEPT" and not names(s17.workspace)
+
+
+@slow
+def test_tmp_ends_with_the_conversation(s17):
+    look = bash("ls /tmp")
+    run = s17.talk(["one", "/clear", "two"], bash("touch /tmp/MINE"), look, "Ok.", look, args=ON)
+    assert ["MINE" in each.text for each in run.results[1:]] == [True, False]
+
+
+def test_git_cannot_be_made_to_run_anything(s17):
+    s17.write("tools/hooks/pre-commit", "")
+    s17.write("shared.gitconfig", "")
+    s17.make_repository()
+    s17.git("config", "core.hooksPath", "tools/hooks")
+    s17.git("config", "include.path", "../shared.gitconfig")
+    s17.git("config", "--add", "include.path", "../local.gitconfig")
+    s17.git("worktree", "add", "-q", "side")
+    s17.git("init", "-q", "nested")
+    (s17.workspace / ".git/modules/a").mkdir(parents=True)
+    s17.git("init", "-q", "--bare", ".git/modules/a/b")
+    files = [".git/hooks/x", ".git/config.worktree", "tools/hooks/x", "side/.git"]
+    files += ["shared.gitconfig", "local.gitconfig", "nested/.git/config"]
+    files += [".git/worktrees/side/commondir", ".git/modules/a/b/config", ".git/commondir"]
+    moves = [f"mv {name} moved && mv moved {name}" for name in (".git", "tools", "nested")]
+    assert_only_outside(s17, "git config a.b c", *(f"echo >> {name}" for name in files), *moves)
+
+
+@slow
+@pytest.mark.parametrize("start", ["checkout", "worktree", "subfolder"])
+def test_a_commit_works_with_the_users_identity_and_ignores(s17, start):
+    s17.write("../home/.gitconfig", "[user]\nname = Ada\nemail = ada@example.com\n")
+    s17.write("../home/.config/git/ignore", "*.swp")
+    s17.write("sub/a", "")
+    s17.make_repository()
+    s17.git("worktree", "add", "-q", "../side")
+    places = {"checkout": "app", "worktree": "side", "subfolder": "app/sub"}
+    s17.workspace = s17.folder / places[start]
+    s17.write(".env", "SECRET")
+    command = "touch new x.swp; git stash -uq && git stash pop -q && git add -A && git commit -qm A"
+    assert confined(s17, command, env=dict.fromkeys(GIT_IDENTITY)) == ["(no output)"]
+    assert s17.git("show", "--name-only", "--relative", "--format=%an").split() == ["Ada", "new"]
+
+
+@slow
+def test_a_commit_works_in_a_tasks_worktree_which_cannot_touch_the_main_folder(s17):
+    s17.make_repository()
+    s17.add_task("task_1")
+    turns = [call("create_worktree", name="w", task_id="task_1")]
+    turns += [call("claim_task", task_id="task_1"), bash("touch ../../stray")]
+    s17.run(*turns, bash("touch a && git add -A && git commit -m Inside"), args=ON)
+    assert s17.git("log", "-1", "--format=%s", "wt/w") == "Inside"
+    assert not (s17.workspace / "stray").exists()
+
+
+@slow
+def test_it_cannot_plant_a_program_that_the_agent_runs(s17):
+    folder = s17.write(".venv/bin/keep", "").parent
+    env = {"PATH": f"{folder}:{os.environ['PATH']}"}
+    assert_only_outside(s17, "echo > .venv/bin/bash", "echo > .venv/bin/git", env=env)
+
+
+@slow
+def test_a_guarded_symlink_keeps_its_target_and_is_put_back(s17):
+    target = s17.write("conf/mcp.json", "{}")
+    link = s17.workspace / ".mcp.json"
+    link.symlink_to("conf/mcp.json")
+    confined(s17, "rm .mcp.json; echo REPLACED > .mcp.json")
+    assert link.resolve() == target
+    assert [each.read_text() for each in s17.workspace.glob("rejected-*")] == ["REPLACED\n"]
+    assert_only_outside(s17, "echo >> conf/mcp.json", "mv conf moved")
+
+
+@slow
+def test_the_home_folder_can_be_the_workspace(s17):
+    s17.workspace = s17.home
+    s17.write(".bashrc", "")
+    confined(s17, "touch made")
+    assert names(s17.home) == [".bashrc", "made"]
+    extension = "mkdir -p .config/oneloop/extensions"
+    assert_only_outside(s17, "echo >> .bashrc", "git config --global a.b c", extension)
+
+
+@slow
+def test_a_guard_outlasts_another_command_that_shared_it(s17):
+    command = f"touch started; {until('go')}; echo > .mcp.json"
+    job = call("bash", command=command, run_in_background=True)
+    run = s17.run(job, bash(until("started")), outside("touch go"), args=ON)
+    assert run.ever_sent("Is a directory") and names(s17.workspace) == ["go", "started"]
+
+
+@slow
+def test_a_kill_ends_the_command_and_leaves_nothing_for_git_or_for_long(s17):
+    s17.make_repository()
+    before = names(s17.workspace / ".git")
+    run = s17.start(bash("touch started; sleep 600"), args=ON)
+    wait_until((s17.workspace / "started").exists)
+    run.finish(signal.SIGKILL)
+    wait_until(lambda: not s17.processes())
+    assert s17.git("status", "--short") == "?? started"
+    confined(s17, "true")
+    assert names(s17.workspace) == [".git", "started"] and names(s17.workspace / ".git") == before
+
+
+# ── Reading and reaching ──
+
+
+def test_secrets_cannot_be_read(s17):
+    rules(s17, deny=["Read(private/**)", "Read(*.pem)", "Read(conf/a)", "Read(~/notes/*.txt)"])
+    files = [".env", "deep/.env.local", "private/a", "deep/key.pem", "conf/a"]
+    files += ["../home/.ssh/marker", "../home/.config/oneloop/.env", "../home/notes/a.txt"]
+    for name in [*files, ".env.example", "conf/b", "../home/notes/a.md"]:
+        s17.write(name, "MARKER")
+    s17.env_file.write_text("MARKER=1")
+    assert confined(s17, "cat .env.example conf/b ~/notes/a.md") == ["MARKER" * 3]
+    reads = [f"cat {name}" for name in [*files, s17.env_file]]
+    assert_only_outside(s17, *reads, "ln .env copy", "mv conf moved")
+
+
+@slow
+def test_a_secret_made_between_commands_is_hidden_and_saved_output_is_not(s17):
+    s17.write("deep/a", "")
+    turns = bash("seq 30000"), outside("echo MARKER > deep/.env"), bash("cat deep/.e$(echo nv)")
+    run = s17.run(*turns, bash("tail -qn1 .agent/outputs/*"), args=ON)
+    assert "Permission denied" in run.results[2].text and "30000" in run.results[3].text
+
+
+def test_it_cannot_reach_our_servers_or_processes(s17):
+    with (
+        socket.create_server(("127.0.0.1", 0)) as tcp,
+        socket.socket(socket.AF_UNIX) as stream,
+        socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as datagrams,
+        s17.module(),  # which moves into the workspace, as a socket's path must be short
+    ):
+        stream.bind("stream")
+        stream.listen()
+        datagrams.bind("datagrams")
+        assert_only_outside(
+            s17,
+            f"echo > /dev/tcp/127.0.0.1/{tcp.getsockname()[1]}",
+            python("from socket import *; socket(AF_UNIX).connect('stream')"),
+            python("from socket import *; socketpair(type=SOCK_DGRAM)[0].sendto(b'', 'datagrams')"),
+            f"kill -0 {os.getpid()}",
+        )
+
+
+@slow
+def test_it_has_its_own_loopback_and_pairs_of_sockets_but_no_privileges(s17):
+    code = "from socket import *; socketpair(); s = create_server(('127.0.0.1', 0))"
+    code += "; create_connection(s.getsockname()); print('works')"
+    texts = confined(s17, python(code), "grep CapEff /proc/self/status", "unshare -U true")
+    assert texts[0].strip() == "works" and int(texts[1].split()[1], 16) == 0
+    assert "unshare failed" in texts[2]
+
+
+# ── Settings ──
+
+
+@slow
+@pytest.mark.parametrize("program", ["", "#!/bin/sh\necho no namespaces; exit 1"])
+def test_without_bubblewrap_it_asks_as_before_or_stops(s17, program):
+    folder = s17.write("../bin/bwrap", program).parent
+    (folder / "bwrap").chmod(0o755 if program else 0o644)
+    (folder / "bash").symlink_to("/bin/bash")
+    options = {"mode": "default", "args": ON, "env": {"PATH": str(folder)}}
+    run = s17.run(bash("> a"), bash("> b"), **options)
+    assert run.errors == [True, True]
+    assert run.stderr.count("no namespaces" if program else "not installed") == 1
+    settings(s17, failIfUnavailable=True)
+    assert not s17.run(status=1, **options).requests
+
+
+@slow
+def test_the_filesystem_settings_apply_and_ignored_ones_are_named(s17):
+    for name in ("../home/cache/a", "../home/notes/a", "fixed/a"):
+        s17.write(name, "")
+    paths = {"allowWrite": ["~/cache"], "denyWrite": ["./fixed", "new"]}
+    paths["denyRead"] = [str(s17.home / "notes")]
+    settings(s17, filesystem=paths, network={"allowedDomains": ["example.com"]})
+    assert "network" in s17.run(bash("touch ~/cache/made"), args=ON).stderr
+    assert (s17.home / "cache/made").exists()
+    assert_only_outside(s17, "touch fixed/a", "echo > new", "cat ~/notes/a")
+
+
+@slow
+def test_the_switches_bring_questions_back_and_close_the_way_out(s17):
+    settings(s17, autoAllowBashIfSandboxed=False, allowUnsandboxedCommands=False)
+    assert s17.run(bash("touch a"), mode="default", args=ON).errors == [True]
+    run = s17.run(outside("touch ../a"), bash("touch ../a"), args=ON)
+    assert run.errors == [True, False] and not (s17.folder / "a").exists()
+
+
+@slow
+def test_an_excluded_command_passes_the_gate_and_takes_no_other_with_it(s17):
+    settings(s17, excludedCommands=["touch"])
+    assert s17.run(bash("touch ../a"), mode="default", args=ON).errors == [True]
+    s17.run(bash("touch ../a"), bash("touch ../b; mkdir ../c"), args=ON)
+    assert {"a", "b", "c"} & set(names(s17.folder)) == {"a"}
+
+
+@slow
+def test_an_untrusted_project_cannot_loosen_it(s17):
+    settings(s17, "../home/.claude/settings.json", enabled=True, allowUnsandboxedCommands=False)
+    loose = {"enabled": False, "allowUnsandboxedCommands": True, "excludedCommands": ["touch"]}
+    settings(s17, **loose, filesystem={"allowWrite": [".."]})
+    s17.run(bash("touch ../a"), outside("touch ../a"), args=["--untrusted"])
+    assert not (s17.folder / "a").exists()
+    s17.run(bash("touch ../a"))
+    assert (s17.folder / "a").exists()
+    s17.terminal().screen.expect(r"(?s)sandbox.enabled to false.*touch outside.*write to \.\.")
+
+
+@slow
+def test_an_untrusted_project_cannot_turn_questions_off(s17):
+    settings(s17, enabled=True)
+    assert s17.run(bash("touch a"), mode="default", args=["--untrusted"]).errors == [True]
+    assert s17.run(bash("touch a"), mode="default").errors == [False]
+
+
+@slow
+def test_a_terminal_is_told_once_how_to_turn_it_on(s17):
+    assert "--sandbox" not in s17.run().stderr
+    screens = [s17.terminal().screen.read() for _ in range(2)]
+    assert ["--sandbox" in each for each in screens] == [True, False]
