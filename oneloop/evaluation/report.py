@@ -16,7 +16,7 @@ _ROW = "{:<12}{:<13}{:<10}{:>6}{:>12}{:>12}{:>10}"
 _LIMITS = """\
 The unit is the task: repeats steady each figure, but add no tasks. It takes six tasks that
 all go one way to get p below 0.05. Ten small tasks miss most real changes, and say little
-about other work."""
+about other work. A sign test ignores how large a difference is: see the totals for that."""
 
 
 def print_heading(second: str) -> None:

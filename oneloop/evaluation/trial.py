@@ -23,6 +23,9 @@ from oneloop.evaluation.report import (
 )
 from oneloop.evaluation.task import Task
 
+# For folders. The workspace's path is in the system prompt, so it must not name its side.
+_LETTERS = {BASELINE: "a", VARIANT: "b"}
+
 
 @dataclass(frozen=True)
 class Trial:
@@ -67,7 +70,7 @@ def _try_each(
         if trial.meter.cap_reached():
             return {}
         flags = trial.variant if side == VARIANT else []
-        place = folder / f"{task.name}-{side}-{repeat}"
+        place = folder / f"{task.name}-{_LETTERS[side]}{repeat}"
         with relaying(trial.upstream, trial.meter) as relay:
             result = attempt(trial.lesson, task, place, trial.settings, relay, flags)
         if result.trouble and not result.use.rounds:  # such as a wrong key, which is no score
@@ -92,6 +95,8 @@ def _print_ending(trial: Trial, results: Results, planned: int, folder: Path) ->
     if total.estimated:
         print(f"The tokens of {total.estimated} of the rounds are estimated: no full count came.")
     print(f"Each attempt's repository and log are in {folder}")
+    if trial.variant:
+        print("There, TASK-a1 is the baseline's first, and TASK-b1 the variant's.")
     counted = sum(map(len, results.values()))
     if counted < planned:
         print(f"Counted: {counted} of {planned} attempts a side, those that every side finished.")

@@ -271,6 +271,7 @@ def test_a_variant_and_the_baseline_take_turns_and_are_counted_apart(user):
     run = evaluate(user, f"--task pages --repeats 2 {variant}", *turns)
     for mark in ("MINE", "propose_plan", "--Hurry"):
         assert [mark in str(each.body) for each in run.requests] == [True, True, False, False, True]
+    assert not run.ever_sent("baseline")  # the model is not told which side it is on
     assert row(run, "total +baseline")[:6] == ["0", "of", "2", *used(run.requests[2:4])]
     assert row(run, "total +variant")[:3] == ["1", "of", "2"]
     assert row(run, "spent +in all")[:3] == used(run.requests)
