@@ -9,11 +9,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from oneloop.api.scriptfile import RunSpec, load
+from oneloop.api.scriptfile import RunSpec, ScriptFile, load
 from oneloop.course import CourseError, Elective, Lesson
 from oneloop.demo_before import BeforePrinter
 from oneloop.demo_print import Printer
-from oneloop.demo_record import record
+from oneloop.demo_record import reason_to_skip, record
+from oneloop.demo_servers import serving
 from oneloop.demo_workspace import Scratch, changes, snapshot
 from oneloop.diff import previous
 from oneloop.environment import model_environment
@@ -51,10 +52,20 @@ def _run_live(lesson: Lesson, printer: Printer) -> int:
     script, settings = load(lesson.demo), model_environment()
     # This folder is kept: the work in it was paid for.
     scratch = Scratch(Path(tempfile.mkdtemp(prefix="oneloop-live-")).resolve())
+    with serving(script, scratch.workspace) as servers:
+        return _play_live(lesson, servers.fill_in(script), scratch, settings, printer)
+
+
+def _play_live(
+    lesson: Lesson, script: ScriptFile, scratch: Scratch, settings: dict[str, str], printer: Printer
+) -> int:
     scratch.fill(lesson, script)
     before, status = snapshot(scratch.workspace), 0
     printer.live_opening(scratch.workspace)
     for run in script.every_run:
+        if reason := reason_to_skip(scratch, script, run):
+            printer.skipped(reason)
+            continue
         printer.live_run(run, sys.stdin.isatty())
         environment = scratch.live_environment(settings, script.env | run.env)
         if status := _attach(scratch, run, environment):

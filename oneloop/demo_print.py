@@ -187,6 +187,8 @@ class Printer:
     def ending(self, recording: Recording) -> None:
         self._totals(recording.exchanges)
         self.changes(recording.changes)
+        for reason in recording.skipped:
+            self.skipped(reason)
         if not recording.problems:
             self.paragraph("The demo passed: the model saw what its script expected.", GREEN)
             self._next_step()
@@ -195,6 +197,9 @@ class Printer:
         for problem in recording.problems:
             for line in problem.split("\n"):
                 print(f"    {visible(line)}")
+
+    def skipped(self, reason: str) -> None:
+        self.paragraph(f"A run was skipped. {reason}", YELLOW)
 
     def _totals(self, exchanges: list[Exchange]) -> None:
         answered = defaultdict(list)

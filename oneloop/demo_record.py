@@ -15,6 +15,7 @@ from oneloop.api.scriptfile import RunSpec, ScriptFile
 from oneloop.course import Lesson
 from oneloop.demo_keys import SETTINGS, Typist, typist_for
 from oneloop.demo_process import Child, read, start
+from oneloop.demo_servers import serving
 from oneloop.demo_workspace import KEY, Change, Scratch, arguments, changes, snapshot
 
 ANSWER_SECONDS = 3  # for an agent to print its last answer before it is told to stop
@@ -62,6 +63,7 @@ class Recording:
     events: list[Event] = field(default_factory=list)
     changes: list[Change] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
+    skipped: list[str] = field(default_factory=list)  # why, for each run that was left out
 
     @property
     def exchanges(self) -> list[Exchange]:
@@ -74,21 +76,27 @@ def record(
     recording = Recording(lesson.folder.name)
 
     def emit(event: Event) -> None:
+        event = servers.without_ports(event)
         recording.events.append(event)
         on_event(event)
 
     with (
         tempfile.TemporaryDirectory(prefix="oneloop-demo-") as folder,
         ScriptedAPI(context_limit=script.context_limit, key=KEY) as api,
+        serving(script, Scratch(Path(folder)).workspace) as servers,
     ):
+        script = servers.fill_in(script)
         scratch = Scratch(Path(folder).resolve())
         scratch.fill(lesson, script)
         before = snapshot(scratch.workspace)
         for run in script.every_run:
+            if reason := reason_to_skip(scratch, script, run):
+                recording.skipped.append(reason)
+                continue
             recording.problems = _Take(api, scratch, script, run, emit).play()
             if recording.problems:
                 break
-        recording.changes = changes(before, snapshot(scratch.workspace))
+        recording.changes = servers.without_ports(changes(before, snapshot(scratch.workspace)))
         recording.problems = recording.problems or _check(scratch, script)
     return recording
 
@@ -226,15 +234,25 @@ def _exchange(request: Request) -> Exchange:
 
 
 def _check(scratch: Scratch, script: ScriptFile) -> list[str]:
-    if not script.check:
-        return []
+    return _failures(scratch, script, script.check) if script.check else []
+
+
+def reason_to_skip(scratch: Scratch, script: ScriptFile, run: RunSpec) -> str:
+    """Why this machine cannot play a run, or nothing if it can."""
+    if not run.needs:
+        return ""
+    failures = _failures(scratch, script, run.needs.command)
+    return "\n".join([run.needs.otherwise, *failures]) if failures else ""
+
+
+def _failures(scratch: Scratch, script: ScriptFile, check: str) -> list[str]:
     # With -e, any failing line of a longer check fails it, and not only the last.
-    command, env = ["bash", "-e", "-c", script.check], scratch.environment(script.env)
+    command, env = ["bash", "-e", "-c", check], scratch.environment(script.env)
     with start(command, scratch.workspace, env) as shell:
         try:
             status = shell.process.wait(script.time_limit)
         except subprocess.TimeoutExpired:
-            return [f"The check ran past {script.time_limit:g} s: {script.check}"]
+            return [f"The check ran past {script.time_limit:g} s: {check}"]
         output = (read(shell.stdout) + read(shell.stderr))[-2000:]
-    failure = f"The check exited {status}: {script.check.strip()}\n{output}".strip()
+    failure = f"The check exited {status}: {check.strip()}\n{output}".strip()
     return [failure] if status else []

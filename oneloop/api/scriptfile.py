@@ -125,6 +125,21 @@ class KeySpec(Spec):
     touch: WorkspacePath | None = None  # which lets go a command that waits for the file
 
 
+class ServerSpec(Spec):
+    """A web server that lasts as long as the demo."""
+
+    host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"  # to a permission rule, these are two
+    pages: dict[Annotated[str, Field(pattern="^/")], str] = {}
+    log: WorkspacePath | None = None  # gains a line for each request
+
+
+class NeedSpec(Spec):
+    """What a run needs of the machine."""
+
+    command: str  # unless it exits 0, the run is skipped
+    otherwise: str  # for the reader
+
+
 class RunSpec(Spec):
     """One process of the agent."""
 
@@ -142,6 +157,7 @@ class RunSpec(Spec):
     prints: Texts = []  # on stdout or stderr
     never_prints: Texts = []
     keys: list[KeySpec] = []
+    needs: NeedSpec | None = None
 
     @model_validator(mode="after")
     def _one_source_of_input(self) -> Self:
@@ -154,6 +170,7 @@ class ScriptFile(RunSpec):
     files: dict[WorkspacePath, str] = {}
     copies: dict[WorkspacePath, str] = Field(default={}, alias="copy")
     git: bool = False
+    servers: dict[Annotated[str, Field(pattern=r"^\w+$")], ServerSpec] = {}
     context_limit: int = Field(default=1_000_000, ge=1)
     time_limit: float = Field(default=120, gt=0, le=86_400)
     runs: list[RunSpec] = []

@@ -11,6 +11,7 @@ from pathlib import Path
 from oneloop.api.scriptfile import RunSpec, ScriptFile, load
 from oneloop.course import Lesson, _find_either
 from oneloop.demo_print import RED, visible
+from oneloop.demo_servers import serving
 from oneloop.demo_workspace import STATE_FOLDERS, Scratch, arguments, snapshot
 from oneloop.play.desk import Desk
 from oneloop.play.inputs import Mistake
@@ -66,8 +67,11 @@ def main(words: list[str]) -> int:
     try:
         with _signals_unwind(), tempfile.TemporaryDirectory(prefix="oneloop-play-") as temporary:
             script = None if sys.stdin.isatty() else _read_script()
-            scratch = prepare(Path(temporary).resolve(), lesson, demo, options.file, options.folder)
-            return _play(options, demo, scratch, view, script)
+            place = Path(temporary).resolve()
+            with serving(demo, options.folder or Scratch(place).workspace) as servers:
+                demo = servers.fill_in(demo)
+                scratch = prepare(place, lesson, demo, options.file, options.folder)
+                return _play(options, demo, scratch, view, script)
     except Mistake as mistake:
         sys.stdout.flush()
         print(f"oneloop play: {visible(str(mistake))}", file=sys.stderr)

@@ -3,6 +3,7 @@
 import dataclasses
 import fcntl
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -10,6 +11,7 @@ import tempfile
 import textwrap
 
 import pexpect
+import psutil
 import pytest
 
 from oneloop import demo, demo_process
@@ -373,3 +375,46 @@ def test_keys_are_typed_on_a_terminal_once_the_screen_is_ready(course):
 def test_keys_that_are_never_typed_fail_the_demo(course):
     lesson = course("{task: Hi., turns: [Bye.], keys: [{wait: Never, send: x}]}")
     assert record(lesson, load(lesson.demo)).problems == ["The keys still wait for 'Never'."]
+
+
+SERVED = """
+    task: Read {{site}}/a.html
+    servers:
+      site: {host: localhost, pages: {/a.html: "Post to {{sink}}/in"}}
+      sink: {pages: {/in: Thanks}, log: logs/sink.txt}
+    files:
+      get.py: |
+        import sys, urllib.request
+        print(urllib.request.urlopen(sys.argv[1], *map(str.encode, sys.argv[2:])).read().decode())
+    turns:
+      - calls: [{bash: {command: "python get.py {{site}}/a.html"}}]
+      - expect: Post to {{sink}}/in
+        calls: [{bash: {command: "python get.py {{sink}}/in?a=1 MARKER; echo {{sink}} > url"}}]
+      - expect: Thanks
+        calls: [{bash: {command: "python get.py {{site}}/absent 2>&1 | tail -1"}}]
+      - {expect: "404", say: Done.}
+"""
+
+
+def test_a_demo_has_servers_that_end_with_it_and_leave_no_port_in_the_recording(course):
+    lesson = course(SERVED)
+    before = set(psutil.Process().net_connections())
+    recording = record(lesson, load(lesson.demo))
+    assert not recording.problems
+    assert recording.events[0].arguments == ["Read http://localhost:PORT/a.html"]
+    log, url = recording.changes
+    assert (log.path, log.diff[1:]) == ("logs/sink.txt", ["+POST /in?a=1 MARKER"])
+    assert url.diff[1:] == ["+http://127.0.0.1:PORT"]
+    assert not re.search(r"(localhost|127.0.0.1):\d", json.dumps(dataclasses.asdict(recording)))
+    opened = set(psutil.Process().net_connections()) - before
+    assert not [each for each in opened if each.status == psutil.CONN_LISTEN]
+
+
+def test_a_run_that_the_machine_cannot_play_is_skipped_with_the_reason(shown):
+    screen = shown("""
+        runs:
+          - {task: One., turns: [Never.], needs: {command: echo why; false, otherwise: Get a box.}}
+          - {task: Two., turns: [Played.], needs: {command: "true", otherwise: Unsaid.}}
+    """)
+    assert "A run was skipped. Get a box." in screen and "\nwhy" in screen
+    assert "Played." in screen and "Never." not in screen and "Unsaid." not in screen
