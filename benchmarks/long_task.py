@@ -1,12 +1,24 @@
 """A scripted task of 30 calls, spelled as a model spells them: add coupons to a small shop.
 
-It explores, edits six files, meets a failing test, mends it, and commits.
+It explores, edits six files, meets a failing test, mends it, and commits. Run as a program, it
+counts the commands that would need a question with and without the sandbox, and times one command.
 """
 
 import shlex
+import statistics
+import subprocess
+import sys
+import time
+from itertools import pairwise
 from pathlib import Path
 
-from oneloop.api import Turn, call
+from benchmarks.contestants import BenchError, last_words
+from benchmarks.measure import launch, scratch
+from benchmarks.page import provenance, table
+from benchmarks.speed import exit_with
+from oneloop.api import ScriptedAPI, Turn, call, say
+from oneloop.course import find_lesson
+from oneloop.isolation import scratch_environment, scripted_model
 
 PROMPT = "Add percentage coupons to the cart, show them on the receipt, test it and commit."
 COMMIT_MESSAGE = """\
@@ -195,3 +207,59 @@ def calls(workspace: Path) -> list[Turn]:
         _bash(f"git add -A && git commit -m \"$(cat <<'EOF'\n{COMMIT_MESSAGE}\nEOF\n)\""),
         _bash("git status --short && git log --oneline -3"),
     ]
+
+
+def _play(folder: Path, api: ScriptedAPI, flags: list[str]) -> None:
+    """Run s17 in a repository of FILES. It may edit, and nobody is there to ask about the rest."""
+    for name, text in FILES.items():
+        (folder / "workspace" / name).parent.mkdir(exist_ok=True)
+        (folder / "workspace" / name).write_text(text)
+    (folder / ".gitconfig").write_text("[user]\nname = Ada\nemail = ada@example.com\n")
+    env = scratch_environment(folder) | scripted_model(api.url)
+    start = "git init -q && git add -A && git commit -qm Start"
+    subprocess.run(start, shell=True, cwd=folder / "workspace", env=env, check=True)
+    words = [sys.executable, str(find_lesson("s17").code), "--permission-mode", "acceptEdits"]
+    _, status, _ = launch([*words, *flags, PROMPT], folder, env)
+    log = (folder / "log").read_bytes()
+    if status or api.problems or b"there is no sandbox" in log:
+        raise BenchError(f"the run went wrong: {last_words(log)}")
+
+
+def _questions(flags: list[str]) -> int:
+    """How many of the task's commands are refused for want of someone to ask."""
+    with scratch() as folder, ScriptedAPI([*calls(folder / "workspace"), "Done."]) as api:
+        _play(folder, api, flags)
+        results = {each.id: each for request in api.requests for each in request.results}
+    return sum("nobody is here to ask" in each.text for each in results.values())
+
+
+def _round_seconds(flags: list[str], folders: int) -> float:
+    """The median time of a round that runs `true`, beside so many folders of ten files."""
+    times: list[float] = []
+
+    def timed(_: object) -> Turn:
+        times.append(time.monotonic())
+        return _bash("true")
+
+    with scratch() as folder, ScriptedAPI([*[timed] * 21, say("Done.")]) as api:
+        for number in range(folders * 10):
+            file = folder / "workspace" / f"{number // 1000}/{number // 10}/{number}.txt"
+            file.parent.mkdir(parents=True, exist_ok=True)
+            file.touch()
+        _play(folder, api, flags)
+    return statistics.median(later - earlier for earlier, later in pairwise(times))
+
+
+def main(argv: list[str]) -> int:
+    setups = {"s17": [], "`--sandbox`": ["--extension", "sandbox", "--sandbox"]}
+    rows = []
+    for name, flags in setups.items():
+        rounds = [f"{_round_seconds(flags, folders) * 1000:.0f} ms" for folders in (0, 10_000)]
+        rows.append([name, str(_questions(flags)), *rounds])
+    print(table(["Agent", "Commands that ask", "A round of `true`", "With 100,000 files"], rows))
+    print(f"\n{provenance('python -m benchmarks.long_task')}")
+    return 0
+
+
+if __name__ == "__main__":
+    exit_with(main)

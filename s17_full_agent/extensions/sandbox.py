@@ -10,6 +10,7 @@ import shutil
 import stat
 import struct
 import tempfile
+import threading
 import time
 from argparse import ArgumentParser, Namespace
 from collections.abc import Iterable, Iterator
@@ -160,6 +161,8 @@ class _Sandbox:
     store: Path  # holds each conversation's /tmp
     repository: list[Path]  # the project's git directory, which can be outside the workspace
     listings: dict[str, "_Listing"] = field(default_factory=dict)
+    includes: set[Path] = field(default_factory=set)  # the files that git's config includes
+    lock: threading.Lock = field(default_factory=threading.Lock)
 
 
 def bash(
@@ -204,10 +207,16 @@ def _launch(
     box: _Sandbox, inner: Launch, agent: Agent, call: ToolCall, command: str
 ) -> Iterator[str]:
     """Give the shell line for a command, and keep what its sandbox needs until it ends."""
-    with inner(agent, call, command) as line, ExitStack() as stack:
-        if _is_inside(box.policy, call):
-            line = _confined(box.program, _mounts(box, agent, stack), line, stack)
-        yield line
+    with inner(agent, call, command) as line:
+        stack = ExitStack()
+        try:
+            if _is_inside(box.policy, call):
+                with box.lock:  # or another command's end could change what we are looking at
+                    line = _confined(box.program, _mounts(box, agent, stack), line, stack)
+            yield line
+        finally:
+            with box.lock:
+                stack.close()
 
 
 def _confined(program: str, options: list[str], command: str, stack: ExitStack) -> str:
@@ -244,26 +253,34 @@ def _introduce(agent: Agent, parts: dict[str, str]) -> None:
 
 def _mounts(box: _Sandbox, agent: Agent, stack: ExitStack) -> list[str]:
     """Bubblewrap's options for one command. A later mount covers an earlier one."""
-    places = [agent.workspace, *agent.session.seams.folders]
-    extra = [_path(agent.session, name) for name in box.policy.filesystem.allowWrite]
-    writable = [path for path in _real([*places, *box.repository, *extra]) if path.exists()]
-    if agent.session.gate.mode == "plan":
-        writable = []
+    writable = _writable(box, agent)
     named = _named_by_rules(box, agent)
     hidden = _real(_hidden(box, agent, named))
     guarded = _guarded(box, agent, named) if writable else []
-    for link in _links_among(guarded, writable):
+    links = _links_among(guarded, writable)
+    for link in links:
         stack.callback(_restore_link, link, os.readlink(link))
     targets = [path for path in _real([*guarded, *hidden]) if _within(path, writable)]
-    held = [_hold(path, stack) for path in targets]
+    held = [_hold(box, path, stack) for path in targets]
+    parents = {parent for path in [*held, *links] for parent in path.parents}
+
+    options = ["--chdir", str(agent.workspace), *_temporary(box, agent, writable)]
     # A mount point cannot be renamed, even once it is covered. So nothing guarded can be moved.
-    parents = {parent for path in held for parent in path.parents if _within(parent, writable)}
-    options = _temporary(box, agent, [Path.home(), agent.session.root, *places, *writable])
-    options += _binds("--ro-bind", parents)
+    options += _binds("--ro-bind", [path for path in parents if _within(path, writable)])
     options += _binds("--bind", _outermost(writable))
     options += _binds("--ro-bind", _outermost(held))
-    options += [word for path in _outermost(hidden) for word in _mask(path)]
+    for path in _outermost(hidden):
+        options += _mask(path)
     return options + _git_ignores(box, agent, [*filter(_is_stand_in, held), *hidden], stack)
+
+
+def _writable(box: _Sandbox, agent: Agent) -> list[Path]:
+    """Where a command may write, besides its /tmp."""
+    if agent.session.gate.mode == "plan":
+        return []
+    extra = [_path(agent.session, name) for name in box.policy.filesystem.allowWrite]
+    paths = [agent.workspace, *agent.session.seams.folders, *box.repository, *extra]
+    return [path for path in _real(paths) if os.path.exists(path)]
 
 
 def _binds(option: str, paths: Iterable[Path]) -> list[str]:
@@ -278,10 +295,11 @@ def _mask(path: Path) -> list[str]:
     return ["--ro-bind", "/dev/null", str(path)]  # a device cannot be opened on such a mount
 
 
-def _temporary(box: _Sandbox, agent: Agent, needed: list[Path]) -> list[str]:
+def _temporary(box: _Sandbox, agent: Agent, writable: list[Path]) -> list[str]:
     """Options for this conversation's /tmp, with those parts of the real one that we work in."""
     folder = box.store / agent.session.id
     folder.mkdir(parents=True, exist_ok=True)
+    needed = [Path.home(), agent.session.root, *agent.session.seams.folders, *writable]
     kept = {Path(*path.parts[:3]) for path in _real(needed) if path.is_relative_to(_TMP)}
     own = ["--bind", str(folder), str(_TMP), "--setenv", "TMPDIR", str(_TMP)]
     return own + _binds("--ro-bind-try", kept)
@@ -290,8 +308,9 @@ def _temporary(box: _Sandbox, agent: Agent, needed: list[Path]) -> list[str]:
 def _git_ignores(box: _Sandbox, agent: Agent, paths: list[Path], stack: ExitStack) -> list[str]:
     """Options that have git ignore our mounts, on which `add -A` and `stash -u` would fail."""
     usual = Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config", "git/ignore")
-    own = git_knows(Path("/"), "config", "--path", "core.excludesFile")
-    lines = [Path(own or usual).read_bytes()] if os.path.isfile(own or usual) else []
+    chosen = git_knows(agent.session.root, "config", "--path", "core.excludesFile")
+    own = Path(os.path.realpath(agent.session.root / (chosen or usual)))
+    lines = [own.read_bytes()] if os.path.isfile(own) and not _within(own, paths) else []
     for path in paths:
         name = os.fsencode(path.relative_to(_checkout_of(path.parent)))
         lines.append(b"/" + re.sub(rb"[*?\[\\ ]", rb"\\\g<0>", name))
@@ -351,8 +370,13 @@ class _Listing:
 def _hidden(box: _Sandbox, agent: Agent, named: list[Path]) -> list[Path]:
     """What no command may read."""
     paths = [ENV_FILE, config_folder(), box.store, *(Path.home() / name for name in _CREDENTIALS)]
-    paths += [path for path in named if _is_ruled(agent, "read_file", path)]
+    paths += [path for path in named if _is_closed(path) or _is_ruled(agent, "read_file", path)]
     return [path for path in paths if os.path.exists(path) and not _is_stand_in(path)]
+
+
+def _is_closed(path: str | Path) -> bool:
+    """Whether this is a folder that we cannot look through. A command could open it with chmod."""
+    return os.path.isdir(path) and not os.access(path, os.R_OK | os.X_OK)
 
 
 def _guarded(box: _Sandbox, agent: Agent, named: list[Path]) -> list[Path]:
@@ -370,7 +394,7 @@ def _guarded(box: _Sandbox, agent: Agent, named: list[Path]) -> list[Path]:
     directories = [path for path in paths if path.name == ".git" and _is_repository(path)]
     checkouts = {_checkout_of(path.parent) for path in paths if path.name == ".git"}
     paths = [path for path in paths if path not in directories]
-    paths += [path for top in checkouts for path in _named_by_git(top)]
+    paths += [path for top in checkouts for path in _named_by_git(box, top)]
     paths += [part for each in {*directories, *box.repository} for part in _git_parts(each)]
     inner = [each for path in paths if os.path.isdir(path) for each in path.glob("*")]
     return paths + [path for path in inner if path.is_symlink()]
@@ -391,20 +415,27 @@ def _checkout_of(folder: Path) -> Path:
 def _git_parts(directory: Path) -> Iterator[Path]:
     """Where a git directory names programs, and the same for its worktrees and submodules."""
     yield from (directory / name for name in ("hooks", "config", "config.worktree", "commondir"))
+    yield from filter(_is_closed, [directory, directory / "worktrees", directory / "modules"])
     for worktree in directory.glob("worktrees/*"):
         yield from (worktree / name for name in ("config.worktree", "commondir", "gitdir"))
     for parent, folders, files in os.walk(directory / "modules"):
+        yield from filter(_is_closed, (Path(parent, name) for name in folders))
         if "config" in files:
             folders.clear()
             yield from _git_parts(Path(parent))
 
 
-def _named_by_git(top: Path) -> Iterator[Path]:
+def _named_by_git(box: _Sandbox, top: Path) -> Iterator[Path]:
     """The files that a checkout's config includes, and its folder of hooks."""
     keys = r"^(include.*\.path|core\.hookspath)$"
     found = git_knows(top, "config", "-z", "--show-origin", "--path", "--get-regexp", keys)
     for origin, key, value in re.findall(r"file:([^\0]*)\0([^\n]*)\n([^\0]+)", found):
-        yield top / value if key == "core.hookspath" else (top / origin).parent / value
+        if key == "core.hookspath":
+            yield top / value
+        else:
+            included = (top / origin).parent / value
+            box.includes.update(_real([included]))
+            yield included
 
 
 def _is_ruled(agent: Agent, name: str, path: Path) -> bool:
@@ -436,7 +467,7 @@ def _search(box: _Sandbox, top: str, likely: re.Pattern[str]) -> Iterator[Path]:
     """The paths under a folder whose names match."""
     folders = [top]
     while folders:
-        with suppress(OSError):  # it has gone, or it is closed to us and so to the command
+        with suppress(FileNotFoundError, NotADirectoryError, PermissionError):
             listing = _list_folder(box, folders.pop(), likely)
             folders += listing.folders
             yield from map(Path, listing.matches)
@@ -448,6 +479,8 @@ def _list_folder(box: _Sandbox, folder: str, likely: re.Pattern[str]) -> _Listin
     stamp = (changed, likely.pattern)
     if folder in box.listings and box.listings[folder].stamp == stamp:
         return box.listings[folder]
+    if _is_closed(folder):
+        return _Listing(stamp, matches=[folder], folders=[])
     is_settled = time.time_ns() - changed > 2e9  # a change in the same tick would go unnoticed
     entries = list(os.scandir(folder))
     matches = [each.path for each in entries if likely.match(each.name)]
@@ -461,34 +494,37 @@ def _list_folder(box: _Sandbox, folder: str, likely: re.Pattern[str]) -> _Listin
 
 # ── Paths that cannot be mounted ──────────────────────────────────────────────────────────────────
 
-_READ_BY_GIT = re.compile(r"^commondir$|^config|gitconfig|\.inc$")  # it fails on a folder there
+_GIT_FILES = {"commondir", "gitdir", "config", "config.worktree", ".gitconfig"}
 
 
-def _hold(path: Path, stack: ExitStack) -> Path:
-    """Make sure that a path, or its first missing parent, exists for as long as a command runs."""
-    while not os.path.exists(path.parent) or _is_stand_in(path.parent) or path.parent.is_file():
+def _hold(box: _Sandbox, path: Path, stack: ExitStack) -> Path:
+    """Make sure that a path exists for as long as a command runs. Return what is to be mounted."""
+    while not os.path.isdir(path.parent) or _is_stand_in(path.parent):
         path = path.parent
     while True:
-        _make_stand_in(path)
+        if not os.path.lexists(path) and not os.access(path.parent, os.W_OK | os.X_OK):
+            return path.parent  # which a command could otherwise open with chmod
+        with suppress(FileExistsError):
+            _make_stand_in(box, path)
         if os.path.lexists(path) and not _is_stand_in(path):
             return path
         with suppress(FileNotFoundError):
             descriptor = os.open(path, os.O_RDONLY)
             stack.callback(_release, path, descriptor)
             fcntl.flock(descriptor, fcntl.LOCK_SH)  # to remove it would undo our mount
-            if os.fstat(descriptor).st_nlink:  # or another command's end removed it just now
+            if os.fstat(descriptor).st_nlink:  # or another agent removed it just now
                 return path
 
 
-def _make_stand_in(path: Path) -> None:
+def _make_stand_in(box: _Sandbox, path: Path) -> None:
     """Take a name that is free, if possible with an empty folder, which git does not list."""
-    with suppress(FileExistsError):
-        if _READ_BY_GIT.search(path.name):
-            descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o1644)
-            os.write(descriptor, _content(path))
-            os.close(descriptor)
-        else:
-            path.mkdir(0o1755)
+    if path.name not in _GIT_FILES and path not in box.includes:
+        path.mkdir(0o1755)
+    elif not os.path.lexists(path):
+        with tempfile.NamedTemporaryFile(dir=path.parent, buffering=0) as file:
+            file.write(_content(path))
+            os.chmod(file.name, 0o1644)
+            os.link(file.name, path)  # so that git never meets half of it
 
 
 def _content(path: Path) -> bytes:
@@ -518,7 +554,8 @@ def _release(path: Path, descriptor: int) -> None:
 def _links_among(guarded: list[Path], writable: list[Path]) -> set[Path]:
     """The symlinks on the way to guarded paths. A mount protects only where one leads."""
     steps = {step for path in guarded for step in [path, *path.parents]}
-    return {step for step in steps if os.path.islink(step) and _within(step, writable)}
+    links = {step.parent.resolve() / step.name for step in steps if os.path.islink(step)}
+    return {link for link in links if _within(link, writable)}
 
 
 def _restore_link(link: Path, target: str) -> None:
@@ -637,7 +674,8 @@ def setup(session: Session, options: Namespace) -> None:
     policy = _read_policy(session, options.sandbox)
     program = shutil.which("bwrap") or ""
     if not (options.sandbox or policy.enabled):
-        _suggest(session, program)
+        if "enabled" not in _switches(policy):  # or the user has chosen already
+            _suggest(session, program)
         return
     obstacle = _obstacle(program)
     if obstacle and policy.failIfUnavailable:

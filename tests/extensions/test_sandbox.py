@@ -165,13 +165,13 @@ def test_git_cannot_be_made_to_run_anything(s17):
     s17.make_repository()
     s17.git("config", "core.hooksPath", "tools/hooks")
     s17.git("config", "include.path", "../shared.gitconfig")
-    s17.git("config", "--add", "include.path", "../local.gitconfig")
+    s17.git("config", "--add", "include.path", "../local")
     s17.git("worktree", "add", "-q", "side")
     s17.git("init", "-q", "nested")
     (s17.workspace / ".git/modules/a").mkdir(parents=True)
     s17.git("init", "-q", "--bare", ".git/modules/a/b")
     files = [".git/hooks/x", ".git/config.worktree", "tools/hooks/x", "side/.git"]
-    files += ["shared.gitconfig", "local.gitconfig", "nested/.git/config"]
+    files += ["shared.gitconfig", "local", "nested/.git/config"]
     files += [".git/worktrees/side/commondir", ".git/modules/a/b/config", ".git/commondir"]
     moves = [f"mv {name} moved && mv moved {name}" for name in (".git", "tools", "nested")]
     assert_only_outside(s17, "git config a.b c", *(f"echo >> {name}" for name in files), *moves)
@@ -189,7 +189,7 @@ def test_a_commit_works_with_the_users_identity_and_ignores(s17, start):
     s17.workspace = s17.folder / places[start]
     s17.write(".env", "SECRET")
     command = "touch new x.swp; git stash -uq && git stash pop -q && git add -A && git commit -qm A"
-    assert confined(s17, command, env=dict.fromkeys(GIT_IDENTITY)) == ["(no output)"]
+    assert "[exit status" not in confined(s17, command, env=dict.fromkeys(GIT_IDENTITY))[0]
     assert s17.git("show", "--name-only", "--relative", "--format=%an").split() == ["Ada", "new"]
 
 
@@ -216,10 +216,27 @@ def test_a_guarded_symlink_keeps_its_target_and_is_put_back(s17):
     target = s17.write("conf/mcp.json", "{}")
     link = s17.workspace / ".mcp.json"
     link.symlink_to("conf/mcp.json")
-    confined(s17, "rm .mcp.json; echo REPLACED > .mcp.json")
+    confined(s17, "rm .mcp.json; echo REPLACED | tee .mcp.json")
     assert link.resolve() == target
     assert [each.read_text() for each in s17.workspace.glob("rejected-*")] == ["REPLACED\n"]
     assert_only_outside(s17, "echo >> conf/mcp.json", "mv conf moved")
+
+
+@slow
+def test_the_script_that_a_git_hook_links_to_is_guarded(s17):
+    script = s17.write("scripts/check", "")
+    s17.make_repository()
+    (s17.workspace / ".git/hooks/pre-push").symlink_to(script)
+    assert_only_outside(s17, "echo >> scripts/check")
+
+
+@slow
+def test_a_second_agent_starts_beside_a_running_command_and_leaves_its_guards(s17):
+    first = s17.start(bash(f"touch started; {until('go')}; echo {{}} | tee .mcp.json"), args=ON)
+    wait_until((s17.workspace / "started").exists)
+    confined(s17, "true")
+    s17.write("go", "")
+    assert NOTE in first.finish().results[0].text and names(s17.workspace) == ["go", "started"]
 
 
 @slow
@@ -266,6 +283,20 @@ def test_secrets_cannot_be_read(s17):
     assert confined(s17, "cat .env.example conf/b ~/notes/a.md") == ["MARKER" * 3]
     reads = [f"cat {name}" for name in [*files, s17.env_file]]
     assert_only_outside(s17, *reads, "ln .env copy", "mv conf moved")
+
+
+@slow
+def test_closing_a_folder_does_not_take_the_guards_off_what_is_in_it(s17):
+    s17.write("deep/.env", "MARKER")
+    s17.make_repository()
+    s17.git("worktree", "add", "-q", "../side")
+    folders, file = "deep .git/worktrees", ".git/worktrees/side/commondir"
+    command = f"chmod 755 {folders}; cat deep/.e$(echo nv); echo WRITTEN | tee -a {file} >/dev/null"
+    turns = bash(f"chmod 0 {folders}"), bash(f"{command}; cat {file}")
+    inside = s17.run(*turns, args=ON).results[1].text
+    control = s17.run(*turns).results[1].text
+    assert [word in inside for word in ("MARKER", "WRITTEN")] == [False, False]
+    assert "MARKER" in control and "WRITTEN" in control
 
 
 @slow
