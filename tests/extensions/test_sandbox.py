@@ -6,6 +6,7 @@ import signal
 import socket
 import subprocess
 import sys
+import time
 
 import pytest
 from gate import answer_always, bash, rules
@@ -301,7 +302,8 @@ def test_closing_a_folder_does_not_take_the_guards_off_what_is_in_it(s17):
 
 @slow
 def test_a_secret_made_between_commands_is_hidden_and_saved_output_is_not(s17):
-    s17.write("deep/a", "")
+    changed = s17.write("deep/a", "").parent.stat().st_ctime
+    wait_until(lambda: time.time() > changed + 2, "a folder old enough for its listing to be kept")
     turns = bash("seq 30000"), outside("echo MARKER > deep/.env"), bash("cat deep/.e$(echo nv)")
     run = s17.run(*turns, bash("tail -qn1 .agent/outputs/*"), args=ON)
     assert "Permission denied" in run.results[2].text and "30000" in run.results[3].text
