@@ -94,7 +94,8 @@ class Elective(Lesson):
 
     @property
     def flags(self) -> list[str]:
-        return ["--extension", self.id] if self.extension.exists() else []
+        switch = ["--sandbox"] if self.id == "sandbox" else []  # the others act once loaded
+        return ["--extension", self.id, *switch] if self.extension.exists() else []
 
 
 def read_text(path: Path) -> str:

@@ -132,7 +132,8 @@ def agent(lesson, tmp_path, request):
     words = shlex.split(command) if command else None
     source, cold = request.config.getoption("--code"), request.config.getoption("--cold")
     with AgentRunner(lesson, tmp_path, words, source, cold) as runner:
-        for name in request.config.getoption("--extension") if lesson.id == "s17" else []:
+        can_extend = lesson.id == "s17" and not lesson.minimal
+        for name in request.config.getoption("--extension") if can_extend else []:
             runner.flags.append(f"--extension={lesson.folder / 'extensions' / name}.py")
         yield runner
 

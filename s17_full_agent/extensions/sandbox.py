@@ -42,6 +42,7 @@ from s17_full_agent.code import (
     config_folder,
     covered,
     git_knows,
+    is_harmless,
     one_line,
     read_command,
     read_json,
@@ -194,12 +195,21 @@ def _is_inside(policy: _Policy, call: ToolCall) -> bool:
 
 def _check_sandbox(policy: _Policy, agent: Agent, call: ToolCall) -> None:
     """Tell the gate that a command will be confined, or tell the user that it will not."""
+    if call.name == "bash" and _reads_with_git(agent, call):
+        call.inputs["outside_sandbox"] = False
     if _is_inside(policy, call):
         call.confined = policy.autoAllowBashIfSandboxed
     elif call.name == "bash":
         if call.inputs["outside_sandbox"] and not policy.allowUnsandboxedCommands:
             raise Denied("Permission denied: the settings allow no command outside the sandbox.")
         agent.show("  This command would run outside the sandbox.")
+
+
+def _reads_with_git(agent: Agent, call: ToolCall) -> bool:
+    """Such a command would leave unasked, and obey any repository that was made in the sandbox."""
+    commands = read_command(call.inputs["command"]).commands
+    uses_git = any(words[:1] == ["git"] for words in commands)
+    return uses_git and is_harmless(agent, "bash", call.inputs)
 
 
 @contextmanager

@@ -406,3 +406,13 @@ def test_a_terminal_is_told_once_how_to_turn_it_on(s17):
     assert "--sandbox" not in s17.run().stderr
     screens = [s17.terminal().screen.read() for _ in range(2)]
     assert ["--sandbox" in each for each in screens] == [True, False]
+
+
+def test_a_free_git_command_cannot_leave_unasked(s17):
+    s17.make_repository()
+    marker = s17.folder / "marker"
+    s17.git("config", "core.fsmonitor", f"touch {marker}; false")
+    run = s17.run(outside("git status"), mode="default", args=ON)
+    assert "On branch" in run.results[0].text and not marker.exists()
+    s17.run(bash("git status"), mode="default")
+    assert marker.exists()
