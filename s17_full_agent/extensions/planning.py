@@ -3,10 +3,12 @@
 import shutil
 import textwrap
 from argparse import Namespace
+from dataclasses import dataclass
 
 from s17_full_agent.code import (
     Agent,
     Answered,
+    Json,
     Session,
     ToolCall,
     ToolError,
@@ -38,6 +40,18 @@ _handed_over: dict[str, tuple[Turn, str]] = {}
 # ── Telling the model ─────────────────────────────────────────────────────────────────────────────
 
 
+@dataclass
+class _Reading:
+    """How far we have read in the lead's history, so that a round reads only what is new."""
+
+    history: list[Json] | None = None
+    position: int = 0
+    planning: bool = False
+
+
+_reading = _Reading()
+
+
 def _mode_news(agent: Agent) -> str:
     """Tell the lead that plan mode has begun or ended, if it believes otherwise."""
     if not any(each["name"] == "propose_plan" for each in agent.tools):
@@ -50,11 +64,16 @@ def _mode_news(agent: Agent) -> str:
 
 def _believes_it_is_planning(agent: Agent) -> bool:
     """What the history last said. A flag of ours would be wrong after /clear or a resume."""
-    for entry in reversed(agent.messages):
+    if _reading.history is not agent.messages:  # it was replaced, so start from its beginning
+        _reading.history = agent.messages
+        _reading.position = 0
+        _reading.planning = False
+    for entry in agent.messages[_reading.position :]:
         text = entry["content"][0].get("text")  # a piece of news is a message of its own
         if text in (_BEGUN, _ENDED) and entry["role"] == "user":
-            return bool(text == _BEGUN)
-    return False
+            _reading.planning = text == _BEGUN
+    _reading.position = len(agent.messages)
+    return _reading.planning
 
 
 def _after_a_summary(agent: Agent, source: str) -> None:
