@@ -58,3 +58,9 @@ def compare_page(course: list[Lesson]) -> str:
         f'<div class="diff">{needs_script("In a terminal, use <code>oneloop diff</code>.")}</div>\n'
         "</div>\n"
     )
+
+
+def minimal_diff_page(before: Lesson, lesson: Lesson, bar: str) -> str:
+    old, new = (source(Lesson(each.folder, minimal=True)) for each in (before, lesson))
+    listing = diff_listing(compare(old, new), old, new)
+    return f"{WIDE_PAGE}# What {lesson.id} adds to minimal.py\n\n{bar}\n\n{listing}\n"
