@@ -8,8 +8,17 @@ from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from playwright.sync_api import sync_playwright
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
 
+from oneloop.course import find_lesson
+from oneloop.diff import source
+
+expect.set_options(timeout=20_000)
+
+SEARCH_INDEX = "**/search_index.json"
+NO_PAGES = {"config": {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {}}, "docs": []}
+HOSTILE = '<img src=x onerror="window.ran=1"></script><script>window.ran=1</script>[/bold]'
 SUB_PATH = "/some/course/"
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
@@ -57,3 +66,27 @@ def watch(page, site):
     page.on("pageerror", lambda error: faults.append(str(error)))
     page.on("console", lambda line: faults.append(line.text) if line.type == "error" else None)
     return faults
+
+
+def code_of(page, selector):
+    return page.locator(f"{selector} code").all_text_contents()
+
+
+def lines_of(name):
+    return source(find_lesson(name)).splitlines()
+
+
+def unfold(page):
+    page.locator(".fold").evaluate_all("folds => folds.forEach(fold => fold.click())")
+
+
+def sideways(page):
+    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
+
+
+def serious_findings(page):
+    # The rows of a listing are alike, and axe takes a minute over thousands of them.
+    page.locator(".row").evaluate_all("rows => rows.slice(120).forEach(row => row.remove())")
+    found = Axe().run(page).response["violations"]
+    serious = [each for each in found if each["impact"] in ("serious", "critical")]
+    return [(each["id"], [node["html"][:150] for node in each["nodes"][:3]]) for each in serious]

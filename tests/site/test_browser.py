@@ -1,30 +1,18 @@
 """The built site, as a reader uses it. `make test-browser` builds it and runs these."""
 
 import json
-import os
 import re
 import shutil
-from pathlib import Path
 
 import pytest
+from browser import HOSTILE, SEARCH_INDEX, code_of, lines_of, serious_findings, sideways, unfold
+from playwright.sync_api import expect
 
 from oneloop.course import find_lesson, lessons
 from oneloop.diff import compare, count_changes, source
 from oneloop.site.recordings import recording_of
 from oneloop.site.trace import trace_of
 
-if not os.environ.get("ONELOOP_SITE"):
-    pytest.skip("the browser tests need Chromium: run `make test-browser`", allow_module_level=True)
-
-from axe_playwright_python.sync_playwright import Axe
-from browser import chromium, serve, watch
-from playwright.sync_api import expect
-
-expect.set_options(timeout=20_000)
-
-SEARCH_INDEX = "**/search_index.json"
-NO_PAGES = {"config": {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {}}, "docs": []}
-HOSTILE = '<img src=x onerror="window.ran=1"></script><script>window.ran=1</script>[/bold]'
 # Each kind of page, and what shows that it is ready.
 PAGES = {
     "": ".map",
@@ -37,56 +25,6 @@ PAGES = {
     "loop/?lesson=s04": ".frame:not([hidden])",
     "tools/": "table",
 }
-
-
-@pytest.fixture(scope="module")
-def site():
-    folder = Path(os.environ["ONELOOP_SITE"])
-    assert (folder / "index.html").exists(), f"There is no site in {folder}. Run `make site`."
-    with serve(folder) as address:
-        yield address
-
-
-@pytest.fixture(scope="module")
-def browser():
-    with chromium() as started:
-        yield started
-
-
-@pytest.fixture
-def page(browser, site):
-    """Any console error or outside request fails the test."""
-    with browser.new_context(base_url=site, reduced_motion="reduce") as context:
-        page = context.new_page()
-        faults = watch(page, site)
-        # Every page load would index the whole course. The search test removes this route.
-        page.route(SEARCH_INDEX, lambda route: route.fulfill(json=NO_PAGES))
-        yield page
-    assert faults == []
-
-
-def code_of(page, selector):
-    return page.locator(f"{selector} code").all_text_contents()
-
-
-def lines_of(name):
-    return source(find_lesson(name)).splitlines()
-
-
-def unfold(page):
-    page.locator(".fold").evaluate_all("folds => folds.forEach(fold => fold.click())")
-
-
-def sideways(page):
-    return page.evaluate("document.documentElement.scrollWidth - innerWidth")
-
-
-def serious_findings(page):
-    # The rows of a listing are alike, and axe takes a minute over thousands of them.
-    page.locator(".row").evaluate_all("rows => rows.slice(120).forEach(row => row.remove())")
-    found = Axe().run(page).response["violations"]
-    serious = [each for each in found if each["impact"] in ("serious", "critical")]
-    return [(each["id"], [node["html"][:150] for node in each["nodes"][:3]]) for each in serious]
 
 
 def test_a_unified_diff_shows_the_change_and_unfolds_to_both_files(page):
