@@ -1,4 +1,12 @@
-"""Prompt cache accounting: which input tokens are read, written or paid in full."""
+"""Prompt cache accounting: which input tokens are read, written or paid in full.
+
+- An entry is written at each `cache_control` breakpoint whose prefix reaches the model's minimum.
+  A top-level `cache_control` marks the last block.
+- A read looks back 20 positions from a breakpoint.
+- An entry lasts 5 minutes, or an hour with `ttl: 1h`, and each use renews it.
+- The order is tools, system, messages, and a change loses all that follows it. A change of
+  `tool_choice`, thinking, effort or the presence of images loses the messages.
+"""
 
 import threading
 import time
@@ -111,7 +119,11 @@ def _settings(body: Json, parts: list[Part]) -> bytes:
 
 
 def billed_input(requests: Iterable[Request]) -> float:
-    """What the input cost, counted in uncached tokens."""
+    """What the input cost, counted in uncached tokens.
+
+    A write counts 1.25, or 2 for an hour. A read counts the model's share, which is 0.05 for the
+    default model.
+    """
     return float(
         sum(
             request.usage["input_tokens"]

@@ -1,4 +1,9 @@
-"""The images that the real API refuses: those too large, and those it cannot decode."""
+"""The images that the real API refuses: those too large, and those it cannot decode.
+
+A side may have 8,000 pixels, or 2,000 in a request with more than 20 images. Beyond that, the
+`error_code` is `image_dimensions_too_large`. For data that does not decode as its media type, it is
+`media_processing_failed`. Either error has the `paths` of the images.
+"""
 
 import base64
 import io

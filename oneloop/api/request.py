@@ -22,6 +22,12 @@ class Result:
 
 @dataclass(eq=False)
 class Request:
+    """One request, as it was sent and as it was answered.
+
+    As sent: `body`, `headers`, `system`, `tools`, `messages`, `text`, `new_text`, `results`,
+    `images` and `prompt_tokens`. As answered: `conversation`, `status`, `reply`, `error`, `usage`.
+    """
+
     body: Json = field(repr=False)
     headers: Message = field(default_factory=Message, repr=False)  # names in any letter case
     number: int = 0

@@ -1,4 +1,19 @@
-"""What the real API refuses in a request whose fields are all well formed."""
+"""What the real API refuses in a request whose fields are all well formed.
+
+Options   `max_tokens` over the model's limit; a forced `tool_choice`; thinking that is turned off
+          or has a budget; a prompt over the window.
+Tools     A repeated name; a schema that is not an object, or has `anyOf`, `oneOf` or `allOf` at
+          its root.
+Messages  An empty message; empty or blank text; a last message from the assistant; a system message
+          that follows no user message; an assistant message that ends in thinking.
+Calls     A call with no result in the next message; text ahead of a result; a result with no call;
+          two results for one call; a repeated id; an empty error result.
+
+The other rules are beside their code, in shape.py, schemas.py, images.py, thinking.py and cache.py.
+Each refusal is a 400. server.py adds a 401 for a missing or wrong key, a 404 for an unknown model
+or path, a 413 for a body over 128 MB, and a 400 for no `anthropic-version` header, invalid JSON or
+a lone surrogate. cache.py refuses over four breakpoints, and a 1-hour one after a 5-minute one.
+"""
 
 from itertools import groupby
 

@@ -1,4 +1,7 @@
-"""What is refused inside a tool's schema. One such tool fails the whole request."""
+"""What is refused inside a tool's schema. One such tool fails the whole request.
+
+At any depth, that is a property name outside `[a-zA-Z0-9_.-]{1,64}`, or an `items` that is a list.
+"""
 
 import re
 from collections.abc import Iterator

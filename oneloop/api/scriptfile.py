@@ -80,6 +80,21 @@ class FailSpec(Spec):
 
 
 class TurnSpec(Spec):
+    """One reply. With no text and no calls it is an empty one.
+
+    `say` gives one block for each string. A tool in `calls` need not exist. `repeat` checks the
+    turn's expectations each time.
+
+    A reply with a call or with words starts with a thinking block. Blank text has one only if
+    `thinking` is a string. `ends_in_thinking` with `stop_reason: max_tokens` is a reply that was
+    cut off before it said more.
+
+    `after` and `capture` search the user messages and tool results of their own conversation.
+    A captured value replaces `{{name}}` in the text, calls and expectations of this and later
+    turns. A script sees its own value first, then the newest from any script or run. An unknown
+    `{{name}}` stays as it is.
+    """
+
     say: Texts = []
     calls: list[Call] = []
     stop_reason: StopReason | None = None
@@ -118,7 +133,13 @@ class ScriptSpec(Spec):
 
 
 class KeySpec(Spec):
-    """One step of a user at a terminal."""
+    r"""One step of a user at a terminal.
+
+    The terminal is 80 by 40, and the run's stdout is its final screen with all that scrolled off.
+    A step waits until the text `wait` is anywhere there, types `send`, and creates the workspace
+    file `touch`. In double quotes, YAML reads `\r` as Enter and `\e` as Esc. Each part is optional,
+    and a step that is never taken fails the demo.
+    """
 
     wait: str = ""  # until this is on the screen
     send: str = ""
@@ -126,7 +147,10 @@ class KeySpec(Spec):
 
 
 class ServerSpec(Spec):
-    """A web server that lasts as long as the demo."""
+    """A web server that lasts as long as the demo.
+
+    It listens on loopback. In the script, `{{name}}` is its URL, whose port is recorded as `PORT`.
+    """
 
     host: Literal["127.0.0.1", "localhost"] = "127.0.0.1"  # to a permission rule, these are two
     pages: dict[Annotated[str, Field(pattern="^/")], str] = {}
@@ -167,6 +191,17 @@ class RunSpec(Spec):
 
 
 class ScriptFile(RunSpec):
+    """A whole file: the workspace, and one run or several.
+
+    A file in `files` that starts with `#!` is executable. `git` makes a repository on `main`, with
+    one commit and a local identity. `check` runs under `bash -e`, and has a `time_limit` of its own
+    as each run does. At the top level, `env` and `summary` serve every run.
+
+    A demo copies the lesson's file unchanged, away from any `.env`, and puts this Python first on
+    `PATH`. The user's `ANTHROPIC_*`, `AGENT_*`, `GIT_*`, `XDG_*`, model and proxy variables are
+    left out. `oneloop serve` reads only `context_limit` and the scripts, one run after another.
+    """
+
     files: dict[WorkspacePath, str] = {}
     copies: dict[WorkspacePath, str] = Field(default={}, alias="copy")
     git: bool = False

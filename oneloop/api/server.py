@@ -25,7 +25,29 @@ from oneloop.api.turn import Turn
 
 
 class ScriptedAPI:
-    """Serves on 127.0.0.1 for the length of a `with` block."""
+    """Serves on 127.0.0.1 for the length of a `with` block.
+
+    Args:
+        scripts: As in a script file, like `summary` and `context_limit`. A key is both the
+            script's name and its match, unless the script is `Matched`.
+        key: The only key accepted. By default any is, but a missing one never is.
+        models: Ids, or `{id: Model(...)}`, in place of `MODELS`.
+        faults: Asked before the script, for a turn or None. It uses up no turn of the script.
+            `random_faults` and `refuse_images` make such functions.
+        on_request: Called with each finished `Request`, just before the answer is sent.
+        keep_bodies: False drops messages, system and tools from each record after `on_request`.
+            Its `tools`, `new_text`, `results` and `usage` stay.
+        error_codes: False leaves `error_code` and the other details out of every error, as a
+            gateway may.
+        strict_patterns: True refuses a schema's `pattern` that llama-server would: one that lacks
+            `^` and `$`, or has the class of non-space characters.
+
+    Attributes:
+        requests: Each `POST /v1/messages`, in order of arrival. Token counts and model look-ups
+            are answered but not recorded.
+        problems: Each broken rule, unmet expectation and request past the end of its script.
+            A 401, a 404 and a scripted fault are not problems.
+    """
 
     def __init__(
         self,

@@ -1,4 +1,8 @@
-"""The fields that a request may have. Pydantic's wording is also the real API's."""
+"""The fields that a request may have. Pydantic's wording is also the real API's.
+
+A missing, mistyped or unknown field is refused, `temperature` included. So are over 100,000
+messages, a tool name outside `[a-zA-Z0-9_-]{1,128}` and a breakpoint on a thinking block.
+"""
 
 from typing import Annotated, Any, Literal
 

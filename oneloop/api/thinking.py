@@ -1,5 +1,10 @@
 """Thinking blocks that are bound to their conversation.
 
+A signature binds its block to the tools, the system prompt, all content ahead of it and the
+previous thinking block. When the block is sent back, all of that must be unchanged, apart from key
+order and `cache_control`. The oldest blocks, the newest or all of them may be left out, but never
+one in the middle.
+
 A signature holds all that is needed to check it, so it is as good on another server:
 
     digest of everything ahead . id of the previous block . own id . seal

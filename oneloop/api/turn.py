@@ -83,7 +83,12 @@ def fail(
     headers: Mapping[str, str] | None = None,
     error_code: str | None = None,
 ) -> Turn:
-    """An HTTP error."""
+    """An HTTP error.
+
+    An overflow is `fail(400, "prompt is too long")`, and a spend cap is
+    `fail(429, error_code="enforced_spend_limit_reached")`. In a script file, quote a header that
+    YAML would read as a boolean: `headers: {x-should-retry: "false"}`.
+    """
     return Turn(fail=Failure(status, message, type, headers or {}, error_code))
 
 
@@ -93,12 +98,24 @@ def drop() -> Turn:
 
 
 def broken(turn: Turn | str, how: Breakage) -> Turn:
-    """A reply that starts and never finishes."""
+    """A reply that starts and never finishes.
+
+    overloaded   An `error` event comes midway.
+    early_close  The stream closes cleanly midway through the last block, with no stop reason.
+    cut          The body is cut short.
+    empty        The stream has no events.
+    stalled      From midway there are only pings, until the client leaves.
+
+    Without streaming, `overloaded` is a 529 and each of the others is a cut body.
+    """
     return (say(turn) if isinstance(turn, str) else turn).but(broken=how)
 
 
 def altered(turn: Turn | str, change: Alteration) -> Turn:
-    """A reply whose stream passes through a gateway that changes its events."""
+    """A reply whose stream passes through a gateway that changes its events.
+
+    `change` takes the list of events and returns those to send. A string goes out as it is.
+    """
     return (say(turn) if isinstance(turn, str) else turn).but(alter=change)
 
 

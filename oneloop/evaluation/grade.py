@@ -1,4 +1,9 @@
-"""Grade a workspace. The expected values stay in this process, out of the solution's reach."""
+"""Grade a workspace. The expected values stay in this process, out of the solution's reach.
+
+A fresh Python process in the repository runs the statements and reports each value's `repr`, and
+this one compares. So editing the visible tests, patching a test runner or exiting 0 early solves
+nothing. A task is solved if every value matches.
+"""
 
 import doctest
 import json

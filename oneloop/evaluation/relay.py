@@ -1,6 +1,8 @@
 """A loopback server between the agent and the model, which counts each reply and keeps the caps.
 
-It stands outside the agent, so it works for lessons that count nothing. It also holds the key.
+It stands outside the agent, so it works for lessons that count nothing. It also holds the key,
+and gives the agent one that is good for one task. Counts that a reply lacks, as when it breaks off,
+are estimated at four bytes a token, which misses hidden thinking.
 """
 
 import json

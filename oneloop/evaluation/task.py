@@ -1,4 +1,16 @@
-"""The tasks, each a YAML file: what is asked, the files to start from, and the hidden tests."""
+"""The tasks, each a YAML file: what is asked, the files to start from, and the hidden tests.
+
+Their keys are `prompt`, `files` and `tests`. The tests are a Python session, as in a doctest:
+
+    >>> from duration import seconds
+    >>> seconds("1h30m")
+    5400
+    >>> seconds("30m1h")
+    raises ValueError
+
+tests/tools/test_eval.py checks that each starter fails, that a scripted solution passes, and that
+a near miss, tampering and an early exit fail.
+"""
 
 from dataclasses import dataclass
 from pathlib import Path
