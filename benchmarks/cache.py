@@ -1,6 +1,12 @@
 """What a long conversation costs in input tokens, as the scripted API counts them.
 
 python -m benchmarks.cache [LESSON]
+
+The lesson's code.py runs in a scratch folder. Its path is in the prompt and in each placeholder, so
+the figures move with its length. Hardware plays no part.
+
+tests/test_s08_compaction.py requires 90% of input to be read from the cache, and a bill of at most
+0.3 of the baseline with the same placeholder. s08 does not reach 0.3 of the one-word baseline.
 """
 
 import subprocess

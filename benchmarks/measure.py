@@ -1,4 +1,9 @@
-"""One run of one program, measured from outside."""
+"""One run of one program, measured from outside.
+
+Each run has a new workspace and HOME, a dummy key, and nothing of the user's environment but PATH.
+A task's stdin is closed. Launch to typing is timed on a pseudo-terminal with echo off, until the
+program has drawn three keys typed at its prompt, and `--help` until the process has exited.
+"""
 
 import json
 import os

@@ -19,6 +19,14 @@ FIGURES: dict[str, Callable[[Run], float]] = {
     "memory": lambda run: run.peak_bytes,
     "request": lambda run: len(run.first_request),
 }
+TITLES = {"round": "Time per round", "memory": "Peak memory", "launch": "Launch to first request"}
+# The highest ratio to the bare loop that meets the target. A second number is a further aim.
+BARE_LIMITS = {
+    "s17": {"round": [1.0, 0.5], "memory": [1.2], "launch": [1.1]},
+    "daily": {"launch": [0.4], "memory": [0.7], "round": [0.7, 0.5]},
+}
+MAX_REQUEST_BYTES = 12_000
+COMPUTED = "(computed by the scripted API)"
 
 
 @dataclass
@@ -83,38 +91,46 @@ def drift(rounds: Sequence[float]) -> float:
     return fmean(rounds[-quarter:]) / fmean(rounds[:quarter])
 
 
+def peer_targets(results: Results) -> Iterator[Row]:
+    for figure in ("round", "memory"):
+        yield below_peers(results, TITLES[figure], figure)
+
+
+def bare_targets(results: Results, name: str) -> Iterator[Row]:
+    for figure, limits in BARE_LIMITS[name].items():
+        titles = [TITLES[figure], f"{TITLES[figure]}, the further aim"]
+        for title, limit in zip(titles, limits, strict=False):
+            yield at_most(title, results.ratio(name, figure), limit, "the bare loop")
+
+
+def start_targets(results: Results) -> Iterator[Row]:
+    for title, times in [("Launch to typing", results.prompts), ("`--help`", results.helps)]:
+        ratio = median(times) / results.median("bare", "launch")
+        yield at_most(f"{title} ({ms(median(times))} ms)", ratio, 0.25, "the bare launch")
+
+
 def round_targets(results: Results) -> Iterator[Row]:
-    yield below_peers(results, "Time per round", "round")
-    yield below_peers(results, "Peak memory", "memory")
+    yield from peer_targets(results)
     if "bare" in results.runs:
-        for title, figure, limit in [
-            ("Time per round", "round", 1.0),
-            ("Time per round, the further aim", "round", 0.5),
-            ("Peak memory", "memory", 1.2),
-            ("Launch to first request", "launch", 1.1),
-        ]:
-            yield at_most(title, results.ratio("s17", figure), limit, "the bare loop")
-        for title, times in [("Launch to typing", results.prompts), ("`--help`", results.helps)]:
-            ratio = median(times) / results.median("bare", "launch")
-            yield at_most(f"{title} ({ms(median(times))} ms)", ratio, 0.25, "the bare launch")
+        yield from bare_targets(results, "s17")
+        yield from start_targets(results)
     yield first_request(results, "s17")
+
+
+def tool_count(results: Results, name: str) -> int:
+    return len(json.loads(results.runs[name][0].first_request)["tools"])
 
 
 def first_request(results: Results, name: str) -> Row:
     size = results.median(name, "request")
-    title = f"First request, {len(json.loads(results.runs[name][0].first_request)['tools'])} tools"
-    return title, f"{size:,.0f} bytes", "at most 12,000 bytes", verdict(size <= 12_000)
+    title = f"First request, {tool_count(results, name)} tools"
+    target = f"at most {MAX_REQUEST_BYTES:,} bytes"
+    return title, f"{size:,.0f} bytes", target, verdict(size <= MAX_REQUEST_BYTES)
 
 
 def daily_targets(results: Results) -> Iterator[Row]:
     if "bare" in results.runs:
-        for title, figure, limit in [
-            ("Launch to first request", "launch", 0.4),
-            ("Peak memory", "memory", 0.7),
-            ("Time per round", "round", 0.7),
-            ("Time per round, the further aim", "round", 0.5),
-        ]:
-            yield at_most(title, results.ratio("daily", figure), limit, "the bare loop")
+        yield from bare_targets(results, "daily")
     yield first_request(results, "daily")
 
 
@@ -125,13 +141,13 @@ def long_targets(runs: list[Run]) -> Iterator[Row]:
 
 
 def cache_targets(cache: CacheFigures) -> Iterator[Row]:
-    note, share = "(computed by the scripted API)", cache.read_share
-    yield f"Input read from the cache {note}", f"{share:.1%}", "at least 90%", verdict(share >= 0.9)
+    title = f"Input read from the cache {COMPUTED}"
+    yield title, f"{cache.read_share:.1%}", "at least 90%", verdict(cache.read_share >= 0.9)
     for how, other in [
         ("same placeholder", cache.billed_when_clearing),
         ("one-word placeholder", cache.billed_when_erasing),
     ]:
-        yield at_most(f"Billed input {note}", cache.billed / other, 0.3, f"clearing, {how}")
+        yield at_most(f"Billed input {COMPUTED}", cache.billed / other, 0.3, f"clearing, {how}")
 
 
 def targets(results: Results) -> list[Row]:
@@ -142,6 +158,7 @@ def targets(results: Results) -> list[Row]:
 
 
 def report(results: Results) -> str:
+    """Everything that was measured, for the terminal."""
     parts = []
     if "daily" in results.runs:
         head = ["Figure", DAILY.label, "Target", "Result"]
@@ -153,10 +170,13 @@ def report(results: Results) -> str:
         ratios = " In brackets is the ratio to the bare loop." if "bare" in results.runs else ""
         parts.append(f"Median of {len(runs)}, with {len(runs[0].rounds):,} rounds a run.{ratios}")
         parts.append(comparison(results))
+    return "\n\n".join([*parts, *skipped_peers(results)])
+
+
+def skipped_peers(results: Results) -> Iterator[str]:
     for name, reason in results.skipped.items():
         quoted = reason.replace("`", "'")  # another program's words, kept as text
-        parts.append(f"Skipped {CONTESTANTS[name].label}: `{quoted}`")
-    return "\n\n".join(parts)
+        yield f"Skipped {CONTESTANTS[name].label}: `{quoted}`"
 
 
 def chart(results: Results) -> str:

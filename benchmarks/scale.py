@@ -1,4 +1,11 @@
-"""s17's time and memory at a usual size, and at ten times that size."""
+"""s17's time and memory at a usual size, and at ten times that size.
+
+The folder holds one of: skills of about 2 KB each; one chain of tasks; a real conversation of 50
+rounds, repeated up to the size and opened with --continue; a git repository of 900-byte files.
+
+A tool's figure is the whole round in which it is called. Launch to request includes importing the
+SDK, which hides small growth. Launch to typing does not.
+"""
 
 import argparse
 import json
@@ -22,6 +29,7 @@ FACTOR = 10
 MAX_GROWTH = 15  # tenfold, with room for noise; what is quadratic grows a hundredfold
 LAUNCH, FIRST_REQUEST, MEMORY = "Launch to typing, ms", "Launch to request, ms", "Peak memory, MiB"
 _GIT_GREP = "`git grep`, ms"
+_HEAD = ["Sizes", "Figure", "Usual", "Ten times", "Growth", "In proportion"]
 
 
 @dataclass(frozen=True)
@@ -127,7 +135,7 @@ def _search_targets(large: list[dict[str, float]]) -> str:
         ["`grep` to `git grep`", f"{grep / git:.1f}", "3", verdict(grep <= 3 * git)],
         ["`glob` to `grep`", f"{glob / grep:.1f}", "1", verdict(glob <= grep)],
     ]
-    return table(["Time at the larger size", "Found", "Target", ""], rows)
+    return table(["Time at the larger size", "Ratio", "At most", "Result"], rows)
 
 
 def compare(
@@ -145,6 +153,14 @@ def compare(
     return rows
 
 
+def steepest(rows: list[list[str]]) -> list[list[str]]:
+    """Of one case's rows, those out of proportion, or else the one that grew most."""
+    missed = [row for row in rows if row[-1] != "yes"]
+    shown = missed or [max(rows, key=lambda row: float(row[-2]))]
+    sizes = rows[0][0]
+    return [[sizes, *row[1:]] for row in shown]
+
+
 def main(argv: list[str]) -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.scale", description=__doc__)
     parser.add_argument("--only", type=some_of(CASES), help=f"some of {','.join(CASES)}")
@@ -153,19 +169,19 @@ def main(argv: list[str]) -> int:
     options = parser.parse_args(argv)
     if options.write and options.only:
         parser.error("--write replaces the whole table, so it does not go with --only")
-    rows = []
+    cases = []
     targets = []
     for case in (CASES[name] for name in options.only or CASES):
         runs = [measure(case, size) for size in [case.usual, case.usual * FACTOR] * options.repeats]
-        rows += compare(case, runs[::2], runs[1::2])
+        cases.append(compare(case, runs[::2], runs[1::2]))
         if case.peer:
             targets.append(_search_targets(runs[1::2]))
-    head = ["Sizes", "Figure", "Usual", "Ten times", "Growth", "In proportion"]
     source = provenance(f"python -m benchmarks.scale {shlex.join(argv)}".strip())
-    text = "\n\n".join([table(head, rows), *targets, source])
-    print(text)
+    every_row = [row for rows in cases for row in rows]
+    print(table(_HEAD, every_row), *targets, source, sep="\n\n")
     if options.write:
-        write_blocks({"scale": text})
+        shown = [row for rows in cases for row in steepest(rows)]
+        write_blocks({"scale": "\n\n".join([table(_HEAD, shown), *targets, source])})
     return 0
 
 

@@ -1,4 +1,9 @@
-"""Time, memory and input cost of s17 and the daily agent, beside s01, a bare loop and peers."""
+"""Time, memory and input cost of s17 and the daily agent, beside s01, a bare loop and peers.
+
+After a warm-up that is not counted, the agents take turns. The first run installs the peers. One
+that cannot be installed, or that fails a run, is skipped with the reason, and "below every peer" is
+then never reported as met. A missed target is a result, so the exit status is still 0.
+"""
 
 import argparse
 import json
@@ -9,7 +14,7 @@ import subprocess
 import sys
 from collections.abc import Callable, Collection
 
-from benchmarks import cache
+from benchmarks import cache, summary
 from benchmarks.contestants import CONTESTANTS, PEERS, S17, BenchError, install
 from benchmarks.measure import Run, run_task, scratch, time_help, time_prompt
 from benchmarks.page import PLOT, provenance, write_blocks
@@ -132,9 +137,9 @@ def main(argv: list[str]) -> int:
         progress(network := "No network namespace was available.")
     results = measure(options, skipped)
     source = provenance(f"python -m benchmarks.speed {shlex.join(argv)}".strip())
-    print(text := f"{report(results)}\n\n{source} {network}", end="\n\n")
+    print(f"{report(results)}\n\n{source} {network}", end="\n\n")
     if options.write:
-        write_blocks({"speed": f"{text}\n\n![The table above, as bars](assets/{PLOT.name})"})
+        write_blocks(summary.blocks(results, f"{source} {network}"))
         PLOT.write_text(chart(results), encoding="utf-8")
     return 0
 

@@ -13,9 +13,9 @@ from benchmarks.contestants import BenchError
 from benchmarks.page import provenance, table, verdict, write_blocks
 from benchmarks.soak import disk, kills, long_run, properties, team
 from benchmarks.soak.checks import Check, misses
-from oneloop.course import ROOT, Lesson, lessons
+from benchmarks.soak.summary import summary
+from oneloop.course import Lesson, lessons
 
-PAGE = ROOT / "docs" / "reliability.md"
 # The slowest come first, so that the two workers end at about the same time.
 SCENARIOS: dict[str, tuple[str, Callable[[Lesson, int], list[Check]]]] = {
     "kills": ("Killed and continued", kills.run),
@@ -32,7 +32,7 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     add("--only", nargs="+", choices=SCENARIOS, default=[], help="run these scenarios")
     add("--seed", type=int, default=1, help="for faults, kills, blockers and examples")
     add("--code", type=Path, metavar="FILE", help="try this copy of the last lesson's code.py")
-    add("--write", action="store_true", help="put the results in docs/reliability.md")
+    add("--write", action="store_true", help="put the results in docs/performance.md")
     options = parser.parse_args(argv)
     if options.write and (options.only or options.code):
         parser.error("--write records a whole run of the lesson itself, so no --only or --code")
@@ -72,9 +72,8 @@ def main(argv: list[str] | None = None) -> int:
     print(ending := f"Targets missed: {len(missed)}. The run took {minutes:.1f} minutes.")
     if options.write:
         source = provenance(f"python -m benchmarks.soak --seed {options.seed} --write")
-        head = f"{source}\nLesson {lesson.id}, seed {options.seed}. {ending}"
-        sections = (section(name, checks) for name, checks in results.items())
-        write_blocks({"soak": "\n\n".join([head, *sections])}, PAGE)
+        blocks = {f"soak-{name}": summary(checks) for name, checks in results.items()}
+        write_blocks({"soak": f"{source}\n{ending}", **blocks})
     return 1 if missed else 0
 
 

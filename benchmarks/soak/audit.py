@@ -1,4 +1,17 @@
-"""Reads what a killed agent left on disk, with none of its code, and compares it to the ledger."""
+"""Reads what a killed agent left on disk, with none of its code, and compares it to the ledger.
+
+A call is acknowledged once the API has seen its success result. After that:
+
+- A call of the lead has its result in the transcript, and is in the next request unless a summary
+  replaced it.
+- A task's file has the status that the call gave it or a later one, and the right owner.
+- A note or an edit is in its file, and the rest of the edited file, 540 KB, is whole.
+- A schedule is in cron.json, or its prompt is in the transcript, or it was cancelled. A cancelled
+  one is not in cron.json.
+- A message is in its reader's inbox or transcript.
+
+Every file must parse, except for a last line that the kill tore, which the agent skips.
+"""
 
 import json
 from collections import defaultdict

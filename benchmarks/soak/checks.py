@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
+NO_FAULTS = "0"  # the target of a check that counts faults
+
 
 @dataclass(frozen=True)
 class Check:
@@ -26,7 +28,7 @@ def at_least(what: str, count: int, least: int) -> Check:
 
 def none(what: str, faults: Iterable[str]) -> Check:
     details = list(dict.fromkeys(faults))
-    return Check(what, f"{len(details):,}", "0", not details, details)
+    return Check(what, f"{len(details):,}", NO_FAULTS, not details, details)
 
 
 def not_once(expected: Iterable[str], seen: Iterable[str]) -> list[str]:

@@ -1,7 +1,19 @@
 """A disk that is really full, and a folder that is really read-only.
 
 Both are mounts in a private namespace, so nothing else on the machine sees them. File modes
-would not do, as they do not bind root.
+would not do, as they do not bind root. The workspace is a 1 MB tmpfs, which is filled until the
+kernel answers ENOSPC, or mounted again as read-only. When writes fail:
+
+- from the start, the agent must exit 1 with a message that names cause and path;
+- in tools (files, notes, tasks, schedules, mail and a command's output), it must give the model an
+  error that names the cause, and succeed once the disk is mended;
+- in the transcript, it must exit 1 with cause and path, run no call that it could not save, and go
+  on later with --continue;
+- in a teammate's report, it must say so, with no traceback.
+
+The old files must be intact, with no draft left beside them. In the second and fourth case the
+transcript is on another disk, so that the agent lives to report. Without user namespaces,
+`make soak` reports a miss, and pytest skips the test with the reason.
 """
 
 import errno

@@ -1,4 +1,9 @@
-"""One conversation that gets `kill -9` again and again, and goes on with --continue."""
+"""One conversation that gets `kill -9` again and again, and goes on with --continue.
+
+About a fifth of the kills fall in the start-up, and the rest after up to 0.6 seconds of work. About
+half then wait for the next write to a file chosen at random, because a clock alone seldom hits the
+gap between two writes that belong together. The history is compacted along the way.
+"""
 
 import random
 import re

@@ -1,4 +1,8 @@
-"""One long conversation in which a fifth of the requests fail."""
+"""One long conversation in which a fifth of the requests fail.
+
+Each round has some words, and a `bash` call that adds its number to a log and prints 2 KB. Any
+request may fail, summaries included. Memory is the agent's resident size.
+"""
 
 from collections.abc import Callable, Iterator
 from itertools import pairwise
@@ -58,7 +62,7 @@ def memory_check(memory: list[float], rounds: int) -> Check:
     if len(memory) < 2:
         return Check(what, "the run ended early", target, met=False)
     early, late = memory
-    found = f"{late / early:.2f} ({late:.0f} MB, {early:.0f} MB)"
+    found = f"{late / early:.2f}, from {early:.0f} to {late:.0f} MB"
     return Check(what, found, target, late <= early * MAX_GROWTH)
 
 

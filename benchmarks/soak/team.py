@@ -1,4 +1,9 @@
-"""Two agent processes in one folder, each with teammates, empty one task board."""
+"""Two agent processes in one folder, each with teammates, empty one task board.
+
+One process has eight teammates. The other has two, with names from the first team, and a lead that
+claims tasks itself. All eleven hold a task before any goes on. To do a task is to add its id to a
+log, so a task that two agents claim shows up twice.
+"""
 
 import json
 import random

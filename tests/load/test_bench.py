@@ -8,11 +8,14 @@ from xml.etree import ElementTree
 
 import pytest
 
-from benchmarks import page, scale, speed
+from benchmarks import page, scale, speed, summary
 from benchmarks.cache import CacheFigures
 from benchmarks.contestants import CONTESTANTS, DAILY, S17, BenchError, install
 from benchmarks.measure import Run, launch, run_task, scratch, time_prompt
 from benchmarks.results import Results, chart, daily_targets, drift, report, targets
+from benchmarks.soak.__main__ import SCENARIOS
+from benchmarks.soak.checks import at_least, figure, none
+from benchmarks.soak.summary import summary as soak_summary
 from benchmarks.stopwatch import Stopwatch, shell_steps
 from oneloop.api import say
 
@@ -44,8 +47,13 @@ def results_of(**runs):
     return Results(runs, prompts=[0.25], helps=[0.26])
 
 
-def outcomes(results, figure):
-    return [row[3] for row in targets(results) if row[0].startswith(figure)]
+def outcomes(results, title):
+    return [row[3] for row in targets(results) if row[0].startswith(title)]
+
+
+def whole_run(ours):
+    results = results_of(s17=[ours], daily=[ours], bare=[run()], pi=[run(2, peak=200)])
+    return replace(results, long_runs=[run()], cache=CacheFigures(0.9, 30, 100, 99))
 
 
 def test_a_round_leaves_out_the_servers_time_and_includes_a_summary():
@@ -195,10 +203,37 @@ def test_writing_replaces_only_the_marked_block(tmp_path):
     assert path.read_text() == "a\n<!-- x -->\n\nnew \\1\n\n<!-- /x -->\nb\n"
 
 
-def test_the_page_has_a_place_for_each_result(tmp_path):
+def test_each_result_has_a_place_on_the_page_and_leaves_the_others_alone(tmp_path):
     (path := tmp_path / "page.md").write_bytes(page.PAGE.read_bytes())
-    page.write_blocks({"speed": "SPEED", "scale": "SCALE"}, path)
-    assert "SPEED" in path.read_text() and "SCALE" in path.read_text()
+    names = [*summary.blocks(whole_run(run()), ""), "scale", "soak"]
+    names += [f"soak-{name}" for name in SCENARIOS]
+    for name in names:
+        page.write_blocks({name: f"New {name}."}, path)
+    assert all(f"New {name}." in path.read_text() for name in names)
+
+
+@pytest.mark.parametrize("ours", [run(0.1, 0.1, 10), run(0.6, 0.5, 80), run(3, 3, 300, 12_001)])
+def test_the_page_has_every_verdict_that_the_terminal_has(ours):
+    results = whole_run(ours)
+    results.skipped["mini"] = "it crashed"
+    written = "\n".join(summary.blocks(results, "").values())
+    for words in (" met", "**missed**", "open: 1 of 3", "`it crashed`"):
+        assert written.count(words) == report(results).count(words)
+
+
+def test_the_page_counts_clean_soak_checks_and_names_every_miss():
+    checks = [
+        figure("Requests", 7),
+        at_least("Kills", 3, 100),
+        none("Notes missing", ["one"]),
+        none("Edits missing", []),
+    ]
+    assert soak_summary(checks).splitlines() == [
+        "- Requests: 7",
+        "- Kills: 3 (at least 100), **missed**",
+        "- Notes missing: 1 (0), **missed**",
+        "- Checks that found no fault: 1 of 2",
+    ]
 
 
 @pytest.mark.parametrize("flags", ["--only s18", "--rounds 0", "--only s17 --write"])
@@ -211,3 +246,12 @@ def test_bad_flags_are_a_usage_error(flags):
 def test_quadratic_growth_is_out_of_proportion():
     rows = scale.compare(scale.CASES["tasks"], [{"a": 1, "b": 1}], [{"a": 10, "b": 100}])
     assert [row[-2:] for row in rows] == [["10.0", "yes"], ["100.0", "**no**"]]
+
+
+@pytest.mark.parametrize(("large", "shown"), [((2, 9, 10), ["c"]), ((2, 16, 100), ["b", "c"])])
+def test_the_page_shows_the_steepest_growth_and_all_that_is_out_of_proportion(large, shown):
+    figures = dict(zip("abc", large, strict=True))
+    rows = scale.compare(scale.CASES["tasks"], [dict.fromkeys(figures, 1)], [figures])
+    assert [row[:2] for row in scale.steepest(rows)] == [
+        ["1,000 and 10,000 tasks", name] for name in shown
+    ]

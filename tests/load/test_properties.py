@@ -2,6 +2,15 @@
 
 Under pytest the examples are few and always the same. `make soak` sets SOAK_SEED for other
 examples, SOAK_SCALE for more of them, and SOAK_LESSON to the folder of the code to try.
+
+- Conversations mix calls, empty and cut-off replies, refusals, faults, failed summaries, /compact,
+  restarts, and Ctrl-C as any function of the lesson starts. The scripted API's rules judge them,
+  and a last prompt must still get its answer.
+- Commands put quotes, operators, substitutions, redirections, comments and odd spaces around
+  allowed ones. Those that are allowed are counted, and run by real bash with a PATH of stand-ins
+  that log their arguments.
+- Edits meet mixed line endings, byte order marks, bytes that are not UTF-8, and regex characters.
+  The bytes around each match and the file's mode must stay, and a refused edit changes nothing.
 """
 
 import inspect
