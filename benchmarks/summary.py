@@ -28,7 +28,7 @@ def blocks(results: Results, source: str) -> dict[str, str]:
     runs = results.runs["bare"]
     own = [*peer_targets(results), *start_targets(results), *long_targets(results.long_runs)]
     parts = [
-        f"Each figure is the median of {len(runs)} runs of {len(runs[0].rounds):,} rounds.",
+        f"These are the medians of {len(runs)} runs of {len(runs[0].rounds):,} rounds.",
         table(_HEAD, (_medians(results, name) for name in results.runs)),
         *skipped_peers(results),
         f"![The table above, as bars](assets/{PLOT.name})",
