@@ -1,107 +1,74 @@
-// Draws the diff of any two lessons, unified or side by side, from oneloop/site/diffs.py's data.
+// Shows the diff of any two lessons, unified or side by side, from oneloop/site/diffs.py's data.
 
-import { ROOT, button, chosen, count, el, failure, load, number, remember } from "./page.js";
-import { align } from "./words.js";
+import { chosenChain, loadFrom, startChains } from "./chains.js";
+import { drawSections, reveal, sectionsOf, sizeOf } from "./hunks.js";
+import { button, chosen, el, failure, number, remember } from "./page.js";
+import { offerTwin } from "./twins.js";
 
 const VIEWS = { unified: "Unified", split: "Side by side" };
-const KINDS = { "+": "added", "-": "removed", " ": "" };
+const LINES_IN_VIEW = 200; // changed lines; a longer step begins folded
 
-async function loadDiff(from, to) {
-  const shapes = from === to ? [] : load([from, to].sort().join("-"));
-  const [old, now, hunks] = await Promise.all([load(from), load(to), shapes]);
-  return { from, to, old, now, hunks: from < to ? hunks : hunks.map(reversed) };
+async function loadDiff(chain, from, to) {
+  const shapes = from === to ? [] : loadFrom(chain, [from, to].sort().join("-"));
+  const [old, now, hunks] = await Promise.all([loadFrom(chain, from), loadFrom(chain, to), shapes]);
+  return { chain, from, to, old, now, hunks: from < to ? hunks : hunks.map(reversed) };
 }
 
 function reversed(hunk) {
   const signs = hunk.signs.replace(/[-+]/g, (sign) => (sign === "+" ? "-" : "+"));
-  return { title: hunk.title, old: hunk.new, new: hunk.old, signs };
-}
-
-function line(diff, sign, old, now) {
-  const code = el("code");
-  // The only markup that a widget takes from data: Pygments made it, and escaped the code in it.
-  code.innerHTML = sign === "-" ? diff.old.lines[old - 1] : diff.now.lines[now - 1];
-  return { sign, code, old: sign === "+" ? "" : old, now: sign === "-" ? "" : now };
-}
-
-function cell({ sign, code }, ...numbers) {
-  const gutters = numbers.map((value) => el("span", { class: "number" }, String(value)));
-  return el("div", { class: `row ${KINDS[sign]}` }, gutters, el("span", { class: "sign" }, sign), code);
-}
-
-function pair(left, right) {
-  const blank = () => el("div", { class: "row blank" });
-  return el("div", { class: "pair" }, left ? cell(left, left.old) : blank(), right ? cell(right, right.now) : blank());
-}
-
-/** The rows for a string of signs that begins at line `old` of one file and `now` of the other. */
-function rows(diff, view, signs, old, now) {
-  return (signs.match(/ |[-+]+/g) ?? []).flatMap((run) => {
-    const lines = [...run].map((sign) => line(diff, sign, sign === "+" ? old : old++, sign === "-" ? now : now++));
-    if (run === " ") {
-      const [same] = lines;
-      return view === "split" ? pair(same, { ...same, code: same.code.cloneNode(true) }) : cell(same, same.old, same.now);
-    }
-    const [removed, added] = [..."-+"].map((sign) => lines.filter((each) => each.sign === sign));
-    const pairs = align(removed, added);
-    if (view === "split") return pairs.map((both) => pair(...both));
-    return [...removed, ...added].map((each) => cell(each, each.old, each.now));
-  });
-}
-
-function fold(diff, view, old, now, length) {
-  if (length <= 0) return [];
-  const unfold = ({ currentTarget }) => {
-    const opened = el("div", { tabindex: -1 }, rows(diff, view, " ".repeat(length), old, now));
-    currentTarget.replaceWith(opened);
-    opened.focus({ preventScroll: true });
-  };
-  return [button(`Show ${count(length, "unchanged line")}`, unfold, { class: "fold" })];
-}
-
-function listing(diff, view) {
-  const parts = [];
-  let [old, now] = [1, 1];
-  for (const hunk of diff.hunks) {
-    const href = new URL(`${diff.now.folder}/code.py/#L${hunk.new}`, ROOT);
-    const heading = el("div", { class: "hunk" }, el("span", {}, hunk.title), el("a", { href }, "whole file"));
-    parts.push(...fold(diff, view, old, now, hunk.new - now));
-    parts.push(el("div", {}, heading, rows(diff, view, hunk.signs, hunk.old, hunk.new)));
-    old = hunk.old + hunk.signs.replaceAll("+", "").length;
-    now = hunk.new + hunk.signs.replaceAll("-", "").length;
-  }
-  parts.push(...fold(diff, view, old, now, diff.now.lines.length + 1 - now));
-  return el("div", { class: `listing highlight ${view}`, tabindex: 0 }, el("div", { class: "rows" }, parts));
+  return { ...hunk, old: hunk.new, new: hunk.old, signs };
 }
 
 function totals(diff) {
   if (!diff.hunks.length) return "No difference.";
-  const signs = diff.hunks.map((hunk) => hunk.signs).join("");
-  const [added, removed] = [..."+-"].map((sign) => number(signs.split(sign).length - 1));
+  const [added, removed] = sizeOf(diff.hunks).map(number);
   return `${diff.from} to ${diff.to}: ${added} added, ${removed} removed`;
 }
 
-function draw(box, diff) {
-  const body = el("div");
-  const show = (view) => {
+/** `open` says for each section whether it begins open. */
+function draw(box, diff, open) {
+  const body = el("div", { class: "sections" });
+  const folds = () => [...body.querySelectorAll("details")];
+  const show = (view, opened) => {
     for (const each of switches) each.setAttribute("aria-pressed", each.value === view);
-    body.replaceChildren(listing(diff, view));
+    body.replaceChildren(...drawSections(diff, view, opened));
   };
   const choose = ({ currentTarget }) => {
     remember({ view: currentTarget.value });
-    show(currentTarget.value);
+    show(currentTarget.value, folds().map((each) => each.open));
   };
+  const openAll = (wanted) => () => folds().forEach((each) => (each.open = wanted));
   const switches = Object.entries(VIEWS).map(([value, label]) => button(label, choose, { value }));
+  const all = [button("Open all", openAll(true)), button("Fold all", openAll(false))];
   const summary = el("span", { class: "totals", role: "status" }, totals(diff));
-  show(chosen("view") === "split" ? "split" : "unified");
-  box.replaceChildren(el("div", { class: "controls" }, switches, summary), body);
+  show(chosen("view") === "split" ? "split" : "unified", open);
+  box.replaceChildren(el("div", { class: "controls" }, switches, all, summary), body);
 }
 
-export function startDiff(box) {
-  loadDiff(box.dataset.from, box.dataset.to).then(
-    (diff) => draw(box, diff),
-    (error) => box.prepend(failure("the side-by-side view", error)), // The plain listing stays.
-  );
+/** minimal.py's step is read whole. A long one opens only where the reading starts. */
+function openAtFirst(diff) {
+  const [added, removed] = sizeOf(diff.hunks);
+  const isShort = added + removed <= LINES_IN_VIEW;
+  const [start] = diff.plugs;
+  const holdsStart = (hunk) => hunk.new <= start && start < hunk.new + hunk.signs.replaceAll("-", "").length;
+  return sectionsOf(diff).map(({ title, hunks }) => {
+    if (diff.chain === "minimal") return true;
+    return title !== "Imports" && (isShort || hunks.some(holdsStart));
+  });
+}
+
+export async function startDiff(box) {
+  const { chain, from, to, guide } = box.dataset;
+  let diff;
+  try {
+    diff = { ...(await loadDiff(chain, from, to)), ...JSON.parse(guide) };
+  } catch (error) {
+    return box.prepend(failure("the side-by-side view", error)); // The plain listing stays.
+  }
+  draw(box, diff, openAtFirst(diff));
+  for (const entry of document.querySelectorAll(".new-code [data-name]")) offerTwin(entry, entry.dataset.name, diff);
+  addEventListener("hashchange", () => reveal(box));
+  reveal(box);
 }
 
 /** Sets each list from the address, which may say `3`, `S03` or `s03_permissions`. */
@@ -124,8 +91,8 @@ export function startCompare(box) {
   const show = () => {
     const turn = ++latest;
     box.querySelector(".notice").textContent = readAddress([from, to]);
-    loadDiff(from.value, to.value).then(
-      (diff) => turn === latest && draw(target, diff),
+    loadDiff(chosenChain(), from.value, to.value).then(
+      (diff) => turn === latest && draw(target, diff, sectionsOf(diff).map(() => true)),
       (error) => turn === latest && target.replaceChildren(failure("the diff", error)),
     );
   };
@@ -135,6 +102,5 @@ export function startCompare(box) {
   };
   box.addEventListener("change", () => choose(from, to));
   box.querySelector("[name=swap]").addEventListener("click", () => choose(to, from));
-  addEventListener("popstate", show);
-  show();
+  startChains(box, show);
 }

@@ -4,34 +4,19 @@ from collections import Counter
 from collections.abc import Iterable
 
 from oneloop.course import Lesson
-from oneloop.diff import compare, definitions, source
-from oneloop.site.listing import gutter, highlighted_lines, listing
+from oneloop.diff import definitions, source
+from oneloop.site.chains import chain_switch, in_chain, short_chain
+from oneloop.site.lineage import SHORTEST_MOVE as SHORTEST_MOVE
+from oneloop.site.lineage import Lineage, Version, lineages
+from oneloop.site.listing import gutter, highlighted_lines, listing, row
 from oneloop.site.markup import CODE_PAGE, full_title
 
-Authors = dict[Lesson, list[Lesson]]  # for each lesson, the lesson that wrote each of its lines
-SHORTEST_MOVE = 20  # characters; a shorter line, such as `try:`, recurs by chance
+Authors = dict[Lesson, list[Lesson]]  # for each lesson, the last lesson to write each of its lines
 
 
 def authors(course: list[Lesson]) -> Authors:
-    found: Authors = {}
-    old, known = "", list[Lesson]()
-    for lesson in course:
-        new = source(lesson)
-        lines = [line for hunk in compare(old, new) for line in hunk.lines]
-        removed = {line.old: line.text for line in lines if line.sign == "-"}
-        added = {line.new: line.text for line in lines if line.sign == "+"}
-        moved = {
-            text: known[number - 1]
-            for number, text in removed.items()
-            if len(text.strip()) >= SHORTEST_MOVE
-        }
-        kept = (author for number, author in enumerate(known, start=1) if number not in removed)
-        found[lesson] = [
-            moved.get(added[number], lesson) if number in added else next(kept)
-            for number in range(1, new.count("\n") + 1)
-        ]
-        old, known = new, found[lesson]
-    return found
+    found = lineages(course).items()
+    return {lesson: [line[-1].lesson for line in lines] for lesson, lines in found}
 
 
 def hue(lesson: Lesson) -> str:
@@ -47,46 +32,82 @@ def signed_rows(
     for number in numbers:
         author = written[number - 1]
         anchor = f' id="L{number}"' if alone else ""
-        fresh = " added" if author == lesson and not alone else ""
-        skipped = ' tabindex="-1"' if author == above else ""  # one Tab stop for a run of lines
-        yield (
-            f'<div class="row{fresh}"{anchor} data-by="{author.id}" {hue(author)}>'
-            f'<a class="author" href="../{author.folder.name}/"{skipped}>{author.id}</a>'
-            f"{gutter(number)}<code>{lines[number - 1]}</code></div>"
-        )
+        classes = "row added" if author == lesson and not alone else "row"
+        link = _signature(author, f"../{author.folder.name}/", author == above)
+        attributes = f'{anchor} data-by="{author.id}" {hue(author)}'
+        yield row(classes, attributes, link + gutter(number), lines[number - 1])
         above = author
 
 
+def _signature(author: Lesson, address: str, repeated: bool) -> str:
+    skipped = ' tabindex="-1"' if repeated else ""  # one Tab stop for a run of lines
+    return f'<a class="author" href="{address}"{skipped}>{author.id}</a>'
+
+
 def blame_page(written: Authors) -> str:
-    last = max(written)
-    counts = Counter(written[last])
+    course = list(written)
+    chains = [chain for chain in (short_chain(course), course) if chain]
+    return (
+        f"{CODE_PAGE}# Who added this line\n\n"
+        f"This is the finished agent, {course[-1].id}. On the left of each line is the lesson that "
+        "introduced it, and on the right any that changed it. Each links to the line as that "
+        "lesson left it. Choose a lesson to see only the lines that it added or changed. For "
+        "the heart of the file, see [the loop, lesson by lesson](loop.md).\n\n"
+        f'<div class="blame">\n{chain_switch(course)}\n{"".join(map(_blame, chains))}</div>\n'
+    )
+
+
+def _blame(chain: list[Lesson]) -> str:
+    last = chain[-1]
+    lines = lineages(chain)[last]
+    counts = Counter(version.lesson for line in lines for version in line)
     legend = "".join(
         f'<button type="button" value="{each.id}" aria-pressed="false" {hue(each)}>'
         f"{full_title(each)} <small>{counts[each]:,}</small></button>"
-        for each in written
+        for each in chain
     )
-    rows = signed_rows(last, written[last], range(1, len(written[last]) + 1), alone=True)
-    return (
-        f"{CODE_PAGE}# Who added this line\n\n"
-        f"This is the finished agent, [{last.id}]({last.folder.name}/code.py.md). Each line "
-        "links to the lesson that last changed it. Choose a lesson to see only its lines. For "
-        "the heart of the file, see [the loop, lesson by lesson](loop.md).\n\n"
-        f'<div class="blame">\n<div class="legend">{legend}</div>\n{listing(rows)}\n</div>\n'
+    return in_chain(last, f'<div class="legend">{legend}</div>\n{listing(_traced(last, lines))}')
+
+
+def _traced(lesson: Lesson, lines: list[Lineage]) -> Iterable[str]:
+    code, above = highlighted_lines(source(lesson), "code.py"), None
+    prefix = "minimal-" if lesson.minimal else ""  # Both files are on the one page.
+    for number, (first, *changes) in enumerate(lines, start=1):
+        author = first.lesson
+        link = _signature(author, _address(first), author == above)
+        attributes = f' id="{prefix}L{number}" data-by="{author.id}" {hue(author)}'
+        yield row("row", attributes, link + gutter(number), code[number - 1], _changes(changes))
+        above = author
+
+
+def _changes(versions: list[Version]) -> str:
+    links = " ".join(
+        f'<a href="{_address(each)}" {hue(each.lesson)}>{each.lesson.id}</a>' for each in versions
     )
+    return f'<span class="changes">changed in {links}</span>' if links else ""
+
+
+def _address(version: Version) -> str:
+    return f"../{version.lesson.folder.name}/{version.lesson.code.name}/#L{version.number}"
 
 
 def loop_page(written: Authors) -> str:
-    frames = "\n".join(loop_frame(lesson, lines) for lesson, lines in written.items())
+    chains = [chain for chain in (authors(short_chain(list(written))), written) if chain]
     return (
         "---\nhide: [toc]\n---\n\n# The loop, lesson by lesson\n\n"
-        "The file grows by thousands of lines, and `agent_loop` hardly changes. Move the slider "
+        "The file grows with every lesson, and `agent_loop` hardly changes. Move the slider "
         "to watch it. Lines that the chosen lesson wrote are green. For the rest of the file, see "
         "[who added this line](who-added.md).\n\n"
-        '<div class="loop" data-search-exclude>\n'
+        f'<div class="loop" data-search-exclude>\n{chain_switch(list(written))}\n'
         f'<div class="controls"><span>{min(written).id}</span><input type="range" '
         f'aria-label="Lesson" min="1" max="{len(written)}" value="1">'
-        f"<span>{max(written).id}</span></div>\n{frames}\n</div>\n"
+        f"<span>{max(written).id}</span></div>\n{''.join(map(_frames, chains))}</div>\n"
     )
+
+
+def _frames(written: Authors) -> str:
+    frames = (loop_frame(lesson, lines) for lesson, lines in written.items())
+    return in_chain(max(written), "\n".join(frames))
 
 
 def loop_frame(lesson: Lesson, written: list[Lesson]) -> str:
@@ -95,6 +116,7 @@ def loop_frame(lesson: Lesson, written: list[Lesson]) -> str:
     return (
         f'<div class="frame" data-lesson="{lesson.id}">'
         f'<p><a href="../{lesson.folder.name}/">{full_title(lesson)}</a> wrote {fresh or "none"} '
-        f"of the loop's {len(numbers)} lines. The file has {len(written):,}.</p>\n"
+        f"of the loop's {len(numbers)} lines. Its <code>{lesson.code.name}</code> has "
+        f"{len(written):,}.</p>\n"
         f"{listing(signed_rows(lesson, written, numbers, alone=False))}</div>"
     )

@@ -10,12 +10,14 @@ from pygments.formatters import HtmlFormatter
 from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, find_lexer_class_for_filename
 
-from oneloop.diff import Hunk
+from oneloop.diff import Hunk, Line
+from oneloop.site.hunks import by_definition
 
 FORMATTER = HtmlFormatter(nowrap=True)
 ROW_CLASSES = {"+": "row added", "-": "row removed", " ": "row"}
 # Names, punctuation, operators and spaces get no colour, and their tags are most of the weight.
 UNCOLOURED = re.compile(r'<span class="[npow]">([^<]*)</span>')
+_DEEPEST_HANG = 3  # levels of indentation that the rest of a wrapped line keeps
 LISTING = re.compile(r'<div class="listing highlight".*?\n</div></div>', re.DOTALL)
 
 
@@ -46,35 +48,50 @@ def lexer_for(filename: str) -> Lexer:
 
 
 def file_listing(text: str, filename: str) -> str:
+    """docs/assets/copy.js puts the file together again from its rows."""
     lines = enumerate(highlighted_lines(text, filename), start=1)
+    ending = "" if text.endswith("\n") else " data-no-final-newline"
     return listing(
-        f'<div class="row" id="L{number}">{gutter(number)}<code>{line}</code></div>'
-        for number, line in lines
+        (row("row", f' id="L{number}"', gutter(number), line) for number, line in lines),
+        f' data-file="{escape(filename)}"{ending}',
     )
 
 
-def diff_listing(hunks: list[Hunk], old: str, new: str) -> str:
+def diff_listing(hunks: list[Hunk], old: str, new: str, anchors: bool = False) -> str:
+    """`anchors`: the only diff on its page, so its rows can have the new file's line anchors."""
     old_lines, new_lines = highlighted_lines(old, "code.py"), highlighted_lines(new, "code.py")
     rows = []
-    for hunk in hunks:
+    for hunk in by_definition(hunks, old, new):
         rows.append(f'<div class="hunk">{escape(hunk.title)}</div>')
         for line in hunk.lines:
             code = new_lines[line.new - 1] if line.new else old_lines[line.old - 1]
-            rows.append(
-                f'<div class="{ROW_CLASSES[line.sign]}">{gutter(line.old)}{gutter(line.new)}'
-                f'<span class="sign">{line.sign}</span><code>{code}</code></div>'
-            )
+            anchor = f' id="L{line.new}"' if anchors and line.new else ""
+            rows.append(row(ROW_CLASSES[line.sign], anchor, _margin(line), code))
     return listing(rows)
+
+
+def _margin(line: Line) -> str:
+    return f'{gutter(line.old)}{gutter(line.new)}<span class="sign">{line.sign}</span>'
+
+
+def row(classes: str, attributes: str, margin: str, code: str, after: str = "") -> str:
+    """One highlighted line. docs/assets/rows.js makes the same in the browser."""
+    text = re.sub(r"^<span[^>]*>", "", code)  # In a docstring, the indentation is in the string.
+    depth = min((len(text) - len(text.lstrip(" "))) // 4, _DEEPEST_HANG)
+    hang = f' data-depth="{depth}"' if depth else ""
+    # Without the <br>, a browser leaves a blank line out of the text that a reader copies.
+    code = code or "<br>"
+    return f'<div class="{classes}"{attributes}{hang}>{margin}<code>{code}</code>{after}</div>'
 
 
 def gutter(number: int) -> str:
     return f'<span class="number">{number or ""}</span>'
 
 
-def listing(rows: Iterable[str]) -> str:
-    # The theme colours tokens inside `highlight`. The tabindex lets a keyboard scroll the box.
+def listing(rows: Iterable[str], attributes: str = "") -> str:
+    # The theme colours tokens inside `highlight`.
     body = "\n".join(rows)
-    return f'<div class="listing highlight" tabindex="0"><div class="rows">\n{body}\n</div></div>'
+    return f'<div class="listing highlight"{attributes}><div class="rows">\n{body}\n</div></div>'
 
 
 def set_aside(markdown: str) -> tuple[str, dict[str, str]]:
