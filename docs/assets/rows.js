@@ -15,7 +15,8 @@ export const gutter = (value) => el("span", { class: "number" }, String(value));
 
 export function row(attributes, margin, code) {
   const depth = Math.min(Math.floor(code.textContent.search(/[^ ]|$/) / 4), DEEPEST_HANG);
-  return el("div", { ...attributes, "data-depth": depth || false }, margin, code);
+  const banner = code.textContent.startsWith("# ──");
+  return el("div", { ...attributes, "data-depth": depth || false, "data-banner": banner }, margin, code);
 }
 
 export const listing = (rows, kind = "") =>

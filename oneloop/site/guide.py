@@ -4,7 +4,6 @@ import ast
 import re
 from collections.abc import Iterator
 from html import escape
-from itertools import groupby
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
@@ -16,7 +15,7 @@ from oneloop.site.plugs import EARLIER_NAMES
 from oneloop.site.structure import Definition, structure
 
 _IDEA_WORDS = 120  # Whole paragraphs are taken while they fit.
-_PLACES_IN_VIEW = 4
+_PLACES_IN_VIEW = 10
 _DEFINITIONS_IN_VIEW = 12  # A longer map begins folded.
 _PROSE = ("paragraph", "ordered_list", "bullet_list")
 
@@ -83,26 +82,26 @@ def _with_bodies(numbers: list[int], lines: list[str]) -> list[int]:
 
 
 def new_code_map(old: str, new: str) -> str:
-    """Each new definition, under its section. The sections that are new come first."""
+    """Each new section with its new definitions, then those that join an older section."""
     before, after = structure(old), structure(new)
     fresh = [each for name, each in after.definitions.items() if name not in before.definitions]
-    if not fresh:
-        return ""
     known = set(before.sections.values())
-    fresh.sort(key=lambda each: each.section in known or each.section == EARLIER_NAMES)
-    starts = {title: number for number, title in after.sections.items() if title not in known}
-    sections = "\n".join(
-        _map_section(title, list(members), starts.get(title), len(fresh) <= _DEFINITIONS_IN_VIEW)
-        for title, members in groupby(fresh, key=lambda each: each.section)
-    )
-    return f'## What is new\n\n<div class="new-code">\n{sections}\n</div>\n\n'
+    added = {start: title for start, title in after.sections.items() if title not in known}
+    is_open = len(fresh) <= _DEFINITIONS_IN_VIEW
+    parts = [
+        _map_part(title, [each for each in fresh if each.section == title], start, is_open)
+        for start, title in added.items()
+    ]
+    if others := [each for each in fresh if each.section not in added.values()]:
+        parts.append(_map_part("In older sections", others, None, is_open))
+    body = "\n".join(parts)
+    return f'## What is new\n\n<div class="new-code">\n{body}\n</div>\n\n' if parts else ""
 
 
-def _map_section(title: str, members: list[Definition], start: int | None, is_open: bool) -> str:
-    """`start`: the line of its title, if the section itself is new."""
-    badge = " <em>new section</em>" if start else ""
+def _map_part(title: str, members: list[Definition], start: int | None, is_open: bool) -> str:
+    """`start`: the line of the section's title."""
     names = ", ".join(each.name for each in members)
-    summary = f"<b>{escape(title or 'Definitions')}</b>{badge} <small>{names}</small>"
+    summary = f"<b>{escape(title)}</b> <small>{names}</small>"
     link = f'<p><a href="#L{start}">Read the section from its top</a></p>' if start else ""
     return _folded(summary, f"{link}<dl>{''.join(map(_entry, members))}</dl>", is_open)
 

@@ -1,15 +1,17 @@
 """Which lesson wrote each line: of the last file, and of `agent_loop` at every step."""
 
+import ast
 from collections import Counter
 from collections.abc import Iterable
 
 from oneloop.course import Lesson
-from oneloop.diff import definitions, source
+from oneloop.diff import source
 from oneloop.site.chains import chain_switch, in_chain, short_chain
 from oneloop.site.lineage import SHORTEST_MOVE as SHORTEST_MOVE
 from oneloop.site.lineage import Lineage, Version, lineages
 from oneloop.site.listing import gutter, highlighted_lines, listing, row
 from oneloop.site.markup import CODE_PAGE, full_title
+from oneloop.site.structure import structure
 
 Authors = dict[Lesson, list[Lesson]]  # for each lesson, the last lesson to write each of its lines
 
@@ -110,8 +112,19 @@ def _frames(written: Authors) -> str:
     return in_chain(max(written), "\n".join(frames))
 
 
+def _loop_lines(lesson: Lesson) -> range:
+    """The first minimal.py has no `agent_loop` yet, only a `while` at its top level."""
+    file = structure(source(lesson))
+    if "agent_loop" in file.definitions:
+        return file.definitions["agent_loop"].lines
+    for node in file.tree.body:
+        if isinstance(node, ast.While):
+            return range(node.lineno, (node.end_lineno or node.lineno) + 1)
+    return range(0)
+
+
 def loop_frame(lesson: Lesson, written: list[Lesson]) -> str:
-    numbers = [n for n, name in definitions(source(lesson)).items() if name == "agent_loop"]
+    numbers = _loop_lines(lesson)
     fresh = sum(written[number - 1] == lesson for number in numbers)
     return (
         f'<div class="frame" data-lesson="{lesson.id}">'

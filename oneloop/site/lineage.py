@@ -12,7 +12,7 @@ from oneloop.diff import compare, source
 from oneloop.site.structure import Structure, structure
 
 SHORTEST_MOVE = 20  # characters; a shorter line, such as `try:`, recurs by chance
-_ALIKE = 0.6  # the share of its words that an edited line keeps
+_ALIKE = 0.55  # the share of its words that an edited line keeps
 _HEAD = re.compile(r"(\s*)(?:async def|def|class) (\w+)")
 
 

@@ -76,12 +76,19 @@ def _margin(line: Line) -> str:
 
 def row(classes: str, attributes: str, margin: str, code: str, after: str = "") -> str:
     """One highlighted line. docs/assets/rows.js makes the same in the browser."""
-    text = re.sub(r"^<span[^>]*>", "", code)  # In a docstring, the indentation is in the string.
-    depth = min((len(text) - len(text.lstrip(" "))) // 4, _DEEPEST_HANG)
-    hang = f' data-depth="{depth}"' if depth else ""
+    attributes += _wrapping(code)
     # Without the <br>, a browser leaves a blank line out of the text that a reader copies.
     code = code or "<br>"
-    return f'<div class="{classes}"{attributes}{hang}>{margin}<code>{code}</code>{after}</div>'
+    return f'<div class="{classes}"{attributes}>{margin}<code>{code}</code>{after}</div>'
+
+
+def _wrapping(code: str) -> str:
+    """What listing.css needs to know of a line that may be too long for the screen."""
+    text = re.sub(r"^<span[^>]*>", "", code)  # In a docstring, the indentation is in the string.
+    if text.startswith("# ──"):
+        return " data-banner"
+    depth = min((len(text) - len(text.lstrip(" "))) // 4, _DEEPEST_HANG)
+    return f' data-depth="{depth}"' if depth else ""
 
 
 def gutter(number: int) -> str:
