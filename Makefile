@@ -6,7 +6,7 @@ PYTHON ?= python3 python3.14 python3.13 python3.12 python3.11 python
 BIN := .venv/bin
 export NO_MKDOCS_2_WARNING := 1
 
-.PHONY: help demo test test-slow test-all test-exercises test-browser bench soak lint site preview install
+.PHONY: help demo test test-slow test-all test-exercises test-browser bench soak generated lint site preview install
 
 help:
 	@echo "make demo [LESSON=3]  run a lesson against the scripted model; needs no key"
@@ -16,7 +16,8 @@ help:
 	@echo "make test-exercises   prove that every starter fails and every solution passes"
 	@echo "make test-browser     build the site and test it in Chromium, which must be on PATH"
 	@echo "make bench [WRITE=1]  measure speed, memory and cost; WRITE=1 updates docs/performance.md"
-	@echo "make soak [WRITE=1]   run s17 under faults; WRITE=1 updates docs/reliability.md"
+	@echo "make soak [WRITE=1]   run s17 under faults; WRITE=1 updates docs/performance.md"
+	@echo "make generated        rewrite the values in docs/limits.md, and the README's picture"
 	@echo "make lint             check style and types"
 	@echo "make site             build the site into site/"
 	@echo "make preview          serve the site, and rebuild it when a file changes"
@@ -40,8 +41,13 @@ test-all: .venv/installed-dev
 test-exercises: .venv/installed-dev
 	$(BIN)/pytest -n auto tests/course/test_exercises.py --exercises
 
-test-browser: .venv/installed-dev site
-	ONELOOP_SITE=site $(BIN)/pytest -n 2 tests/site/test_browser*.py
+# The site as Pages would publish it, under the sub-path at which tests/site/browser.py serves it.
+test-browser: export ONELOOP_SITE_URL := https://pages.example/some/course/
+test-browser: export ONELOOP_REPOSITORY := https://git.example/some/course.git
+test-browser: export ONELOOP_SITE := .cache/test-site
+test-browser: .venv/installed-dev
+	$(BIN)/mkdocs build --strict --site-dir $(ONELOOP_SITE)
+	$(BIN)/pytest -n 2 tests/site/test_browser*.py
 
 bench: .venv/installed
 	$(BIN)/python -m benchmarks.speed $(if $(filter 1,$(WRITE)),--write)
@@ -51,6 +57,10 @@ bench: .venv/installed
 
 soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak $(if $(SEED),--seed "$(SEED)") $(if $(filter 1,$(WRITE)),--write)
+
+generated: .venv/installed
+	$(BIN)/python -m oneloop.site.limits
+	$(BIN)/python -m oneloop.site.picture
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -2,38 +2,46 @@ site_name: One Loop
 site_description: Build a coding agent in Python, one mechanism at a time.
 copyright: MIT licence. One Loop is not affiliated with Anthropic.
 
-# The hook adds the course's four parts to `nav` after the home page, and generates their pages.
+# Whoever publishes the site gives its address, which the 404 page and the sitemap need. The home
+# page reads ONELOOP_REPOSITORY. There is no `repo_url`, whose widget would call GitHub's API.
+site_url: !ENV ONELOOP_SITE_URL
+
+# The hook adds the lessons and electives to `nav` after the home page, and generates their pages.
 hooks: [mkdocs_hook.py]
 nav:
   - Home: index.md
-  - Reference:
+  - Taking the course:
+      - Commands: commands.md
+      - Doing the exercises: exercises.md
+      - Be the model: play.md
+      - Using a real model: real-model.md
       - Compare two lessons: compare.md
       - Who added this line: who-added.md
       - The loop, lesson by lesson: loop.md
-      - Tools and flags: tools.md
-      - Commands: commands.md
-      - Be the model: play.md
-      - Exercises: exercises.md
-      - Your own agent: your-own-agent.md
-      - Using a real model: real-model.md
+      - Notes on code.py: hardening.md
+  - Using the agent:
       - Daily use: agent.md
       - Extensions: extensions.md
       - Claude Code's files: claude-code.md
       - Safety: safety.md
       - Long work: long-work.md
-      - The scripted API: scripted-api.md
-      - Performance: performance.md
-      - Reliability: reliability.md
       - Evaluation: evaluation.md
-      - Limits: limits.md
-      - Notes on code.py: hardening.md
-      - Files: files.md
-      - Other endpoints: endpoints.md
+  - Looking something up:
       - Troubleshooting: troubleshooting.md
+      - Tools and flags: tools.md
+      - Limits: limits.md
+      - Files: files.md
+      - The scripted API: scripted-api.md
+      - Performance and reliability: performance.md
       - Glossary: glossary.md
+
+plugins:
+  - search:
+      separator: '(?:&\w+;|\W)+' # as oneloop/site/search_worker.js splits a query
 
 theme:
   name: material
+  custom_dir: oneloop/site/templates
   font: false # The default fonts come from another host.
   icon:
     logo: material/sync
@@ -54,14 +62,20 @@ theme:
       accent: custom
       toggle: { icon: material/weather-sunny, name: Switch to the light theme }
 
-extra_css: [assets/theme.css, assets/course.css, assets/listing.css, assets/player.css]
+extra_css:
+  - assets/theme.css
+  - assets/course.css
+  - assets/listing.css
+  - assets/player.css
+  - assets/diagrams.css
 extra_javascript:
   - { path: assets/course.js, type: module }
+  - { path: assets/diagrams.js, type: module }
 
 markdown_extensions:
   - attr_list
   - pymdownx.details
-  - pymdownx.highlight
+  - pymdownx.highlight: { pygments_lang_class: true }
   - pymdownx.superfences
   - toc: { permalink: true }
 

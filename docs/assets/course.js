@@ -1,5 +1,7 @@
 // Starts the widgets that a page holds. Their HTML and data come from oneloop/site/.
 
+import { copyCommandsOnly } from "./commands.js";
+import { startCopy } from "./copy.js";
 import { startCompare, startDiff } from "./diff.js";
 import { startBlame, startLoop } from "./history.js";
 import { startPlayer } from "./trace.js";
@@ -12,6 +14,8 @@ const WIDGETS = {
   ".loop": startLoop,
   ".player": startPlayer,
   ".solution .listing": markListing,
+  ".listing[data-file]": startCopy,
+  ".language-console": copyCommandsOnly,
 };
 
 for (const [selector, start] of Object.entries(WIDGETS)) {

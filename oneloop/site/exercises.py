@@ -4,13 +4,27 @@ from pathlib import Path
 from textwrap import indent
 
 from oneloop.course import Lesson
-from oneloop.diff import compare
+from oneloop.diff import compare, previous
 from oneloop.exercises import Exercise, exercises_of
+from oneloop.exercises.progress import work_file
 from oneloop.site.links import relink
 from oneloop.site.listing import diff_listing
 from oneloop.site.markup import plain
 
 INVITATION = "[The exercises in full, with hints and solutions](exercises.md){ .md-button }\n\n"
+_SETUP = """\
+Each exercise starts from a file of its own in `work/`, so none of them changes the lesson. You need
+no API key. To get the `oneloop` command, run these in the top folder of
+[the repository](../index.md). Each new terminal needs the second again.
+
+```sh
+make install
+source .venv/bin/activate
+```
+
+[Exercises](../exercises.md) explains the four kinds, and how to read a check.
+
+"""
 
 
 def has_exercises(lesson: Lesson) -> bool:
@@ -27,8 +41,8 @@ def exercises_page(lesson: Lesson, bar: str) -> tuple[str, list[Path]]:
         linked += files
     return (
         f"---\nhide: [toc]\n---\n\n# Exercises for {lesson.id}: {plain(lesson.title)}\n\n{bar}\n\n"
-        "Each exercise starts from a file of its own in `work/`, so none of them changes the "
-        "lesson. You need no API key.\n\n" + "\n\n".join(sections)
+        + _SETUP
+        + "\n\n".join(sections)
     ), linked
 
 
@@ -40,8 +54,21 @@ def section(exercise: Exercise) -> str:
     return (
         f"## {exercise.kind.capitalize()} it: {exercise.title} {{ #{exercise.kind} }}\n\n"
         f"{exercise.task}\n\n"
-        f"```sh\noneloop exercise {exercise.name}\noneloop check {exercise.name}\n```\n\n"
+        f"{_commands(exercise)}\n\n"
     ) + "\n\n".join(hints)
+
+
+def _commands(exercise: Exercise) -> str:
+    start = f"oneloop exercise {exercise.name}"
+    text = (
+        f"```sh\n{start}\noneloop check {exercise.name}\n```\n\n"
+        f"The first makes `work/{work_file(exercise.lesson, exercise.kind).name}` for you to edit, "
+        "and the second tests it."
+    )
+    if exercise.kind == "write" and (before := previous(exercise.lesson)):
+        own = work_file(before, "write").name
+        text += f" To go on from your own `work/{own}`, start with `{start} --mine` instead."
+    return text
 
 
 def solution(exercise: Exercise) -> str:

@@ -18,7 +18,8 @@ def plain(text: str) -> str:
 
 def full_title(lesson: Lesson) -> str:
     """As HTML."""
-    return f"{lesson.id}: {escape(lesson.title)}"
+    title = lesson.title.removeprefix(f"{lesson.id}: ")  # An elective's has its name already.
+    return f"{lesson.id}: {escape(title)}"
 
 
 def compact(data: object) -> str:

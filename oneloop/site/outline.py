@@ -1,9 +1,10 @@
-"""The course's four parts, and the map of them on the home page."""
+"""The course's four parts, and the map of them and the electives on the home page."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from html import escape
 
-from oneloop.course import Lesson
+from oneloop.course import Elective, Lesson
 from oneloop.diff import step_size
 
 
@@ -30,7 +31,7 @@ def by_part(course: list[Lesson]) -> dict[Part, list[Lesson]]:
     return parts
 
 
-def course_map(course: list[Lesson]) -> str:
+def course_map(course: list[Lesson], electives: Sequence[Elective] = ()) -> str:
     added = {lesson: step_size(lesson)[0] for lesson in course}
     sections = []
     for number, (part, members) in enumerate(by_part(course).items(), start=1):
@@ -39,7 +40,22 @@ def course_map(course: list[Lesson]) -> str:
             f"<section><h3><small>Part {number}</small> {part.title}</h3>"
             f"<p>{escape(part.summary)}</p>{steps}</section>"
         )
+    if electives:
+        sections.append(
+            '<section class="electives"><h3><small>After s17</small> Electives</h3>'
+            "<p>Short lessons that build on the full agent. Take the ones that you want.</p>"
+            f"<div>{''.join(map(_elective_step, electives))}</div></section>"
+        )
     return f'<div class="map">{"".join(sections)}</div>'
+
+
+def _elective_step(elective: Elective) -> str:
+    folder = elective.folder.relative_to(elective.base.folder.parent).as_posix()
+    title = elective.title.removeprefix(f"{elective.id}: ")
+    return (
+        f'<a class="elective" href="{folder}/"><span class="id">{elective.id}</span> '
+        f'<span class="name">{escape(title)}</span></a>'
+    )
 
 
 def step(lesson: Lesson, added: int, largest: int) -> str:

@@ -1,38 +1,60 @@
 """The site's pages, made from the lesson folders and docs/."""
 
+import os
 import re
+import shlex
 from itertools import pairwise
 from pathlib import Path
 
-from oneloop.course import CourseError, Lesson, lessons, read_text
+from oneloop.course import CourseError, Elective, Lesson, electives, lessons, read_text
 from oneloop.diff import previous
-from oneloop.site.diffs import compare_page, diff_data, diff_page
+from oneloop.site.diffs import compare_page, diff_data, diff_page, minimal_diff_page
 from oneloop.site.exercises import INVITATION, exercises_page, has_exercises
 from oneloop.site.history import authors, blame_page, loop_page
 from oneloop.site.links import IMAGES, relink, site_path
 from oneloop.site.listing import file_listing
-from oneloop.site.markup import CODE_PAGE, compact, full_title, plain
-from oneloop.site.outline import by_part, course_map
-from oneloop.site.recordings import recordings
+from oneloop.site.markup import CODE_PAGE, plain
+from oneloop.site.menu import Section as Section
+from oneloop.site.menu import chapters, python_files, view_bar, view_of, views
+from oneloop.site.menu import lesson_section as lesson_section
+from oneloop.site.menu import navigation as navigation
+from oneloop.site.outline import course_map
 from oneloop.site.reference import reference_page
-from oneloop.site.trace import player, trace_of
+from oneloop.site.trace import player
+try:  # TEMP
+    from oneloop.site.trace import elective_player, trace_files
+except ImportError:
+    from oneloop.site.trace import trace_of
+    from oneloop.site.recordings import recordings
+    from oneloop.site.markup import compact
+    elective_player = lambda folder: ""
+    trace_files = lambda root: {f"data/{l.id}-trace.json": compact(trace_of(r)) for l, r in recordings(lessons(root)).items()}
+# END TEMP
 
 COURSE_MAP, MINIMAL_AGENT = "<!-- course map -->", "<!-- minimal.py -->"
-Section = dict[str, list[dict[str, str]]]
+_GIT_CLONE = "<!-- git clone -->"
+# Pages that were merged into others, and the section that each became.
+MOVED = {
+    "endpoints.md": "real-model.md#other-endpoints",
+    "your-own-agent.md": "exercises.md#your-own-agent-in-any-language",
+    "reliability.md": "performance.md#reliability",
+}
+# Anchors of theirs that mean something else on the new page.
+_CLASHES = {"reliability.md": ["method"]}
 
 
 def build_pages(root: Path) -> dict[str, str | bytes]:
     """Every page, picture and data file, by its path among the site's sources."""
     course = lessons(root)
     pages: dict[str, str | bytes] = {**course_pages(course)}
+    pages |= {old: _moved_page(old) for old in MOVED}
     waiting = sorted(root.glob("docs/**/*.md"))
-    for lesson in course:
+    for lesson in [*course, *electives(root)]:
         if not lesson.readme.exists():
             raise CourseError(f"{lesson.folder.name} has no README.md to make its page from.")
-        waiting += [lesson.readme, *_chapters(lesson), *python_files(lesson)]
-        if before := previous(lesson):
-            bar = view_bar(lesson, "diff.md")
-            pages[f"{lesson.folder.name}/diff.md"] = diff_page(before, lesson, bar)
+        waiting += [lesson.readme, *chapters(lesson), *python_files(lesson)]
+    for lesson in course:
+        pages |= _diff_pages(lesson)
         if has_exercises(lesson):
             page, linked = exercises_page(lesson, view_bar(lesson, "exercises.md"))
             pages[f"{lesson.folder.name}/exercises.md"] = page
@@ -43,6 +65,26 @@ def build_pages(root: Path) -> dict[str, str | bytes]:
             pages[path], linked = page_for(file, root)
             waiting += linked
     return pages
+
+
+def _diff_pages(lesson: Lesson) -> dict[str, str]:
+    before = previous(lesson)
+    makers = {"diff-minimal.md": minimal_diff_page, "diff.md": diff_page}
+    return {
+        f"{lesson.folder.name}/{view}": make(before, lesson, view_bar(lesson, view))
+        for view, make in makers.items()
+        if before and view in views(lesson)
+    }
+
+
+def _moved_page(old: str) -> str:
+    """Its link is there for the strict build to check."""
+    target, _, section = MOVED[old].partition("#")
+    return (
+        f"---\ntemplate: moved.html\ntarget: {target}\nsection: {section}\n"
+        f"clashes: {_CLASHES.get(old, [])}\nsearch: {{exclude: true}}\n---\n\n"
+        f"This page has [moved]({MOVED[old]}).\n"
+    )
 
 
 def course_pages(course: list[Lesson]) -> dict[str, str]:
@@ -58,15 +100,12 @@ def course_pages(course: list[Lesson]) -> dict[str, str]:
 
 def build_traces(root: Path) -> dict[str, str]:
     """The players' data. This runs every demo that has changed since the last build."""
-    return {
-        f"data/{lesson.id}-trace.json": compact(trace_of(recording))
-        for lesson, recording in recordings(lessons(root)).items()
-    }
+    return trace_files(root)
 
 
 def page_for(file: Path, root: Path) -> tuple[str | bytes, list[Path]]:
     """The page that shows `file`, and the files that it links to."""
-    lesson = next((each for each in lessons(root) if each.folder == file.parent), None)
+    lesson = _owner(file, root)
     if file.suffix.lower() in IMAGES:
         return file.read_bytes(), []
     if file.suffix.lower() != ".md":
@@ -80,18 +119,37 @@ def page_for(file: Path, root: Path) -> tuple[str | bytes, list[Path]]:
     return (home_page(text, lessons(root)) if file == root / "docs" / "index.md" else text), linked
 
 
+def _owner(file: Path, root: Path) -> Lesson | None:
+    """The elective or lesson whose bar the page of `file` gets."""
+    for elective in electives(root):
+        if file == elective.extension or file.parent == elective.folder:
+            return elective
+    return next((each for each in lessons(root) if each.folder == file.parent), None)
+
+
 def home_page(text: str, course: list[Lesson]) -> str:
+    text = text.replace(_GIT_CLONE, _how_to_clone(os.environ.get("ONELOOP_REPOSITORY", "")))
     if MINIMAL_AGENT in text:
         code = read_text(course[0].folder / "minimal.py").rstrip()
         text = text.replace(MINIMAL_AGENT, f"```python\n{code}\n```")
     short_chain = [Lesson(each.folder, minimal=True) for each in course]
     whole = all(each.code.exists() for each in short_chain)
-    return text.replace(COURSE_MAP, course_map(short_chain if whole else course))
+    further = electives(course[0].folder.parent)
+    return text.replace(COURSE_MAP, course_map(short_chain if whole else course, further))
+
+
+def _how_to_clone(address: str) -> str:
+    """Only whoever publishes the site knows where its repository is."""
+    if not address:
+        return "Get a copy of the repository that this site was built from."
+    clone = f"git clone {shlex.quote(address)} one-loop"
+    return f"Get the repository:\n\n```sh\n{clone}\ncd one-loop\n```"
 
 
 def lesson_page(lesson: Lesson, text: str, root: Path) -> tuple[str, list[Path]]:
     if (lesson.folder / "demo.yaml").exists():
-        text = after_section(text, "Run it", player(lesson))
+        demo = elective_player(lesson.folder) if isinstance(lesson, Elective) else player(lesson)
+        text = after_section(text, "Run it", demo)
     text, linked = relink(text, lesson.readme, root)
     if has_exercises(lesson):
         text = re.sub(r"(?im)^## +Exercises *\n", rf"\g<0>\n{INVITATION}", text, count=1)
@@ -101,16 +159,6 @@ def lesson_page(lesson: Lesson, text: str, root: Path) -> tuple[str, list[Path]]
 def _with_bar(text: str, lesson: Lesson, current: str) -> str:
     heading, _, body = text.lstrip().partition("\n")
     return f"{heading}\n\n{view_bar(lesson, current)}\n\n{body}"
-
-
-def _chapters(lesson: Lesson) -> list[Path]:
-    """A lesson's further pages: those beside its README that it links to, in that order."""
-    names = dict.fromkeys(re.findall(r"\]\(([\w-]+\.md)\)", read_text(lesson.readme)))
-    return [lesson.folder / name for name in names if (lesson.folder / name).is_file()]
-
-
-def _title_of(page: Path) -> str:
-    return read_text(page).lstrip().partition("\n")[0].removeprefix("#").strip()
 
 
 def after_section(text: str, title: str, addition: str) -> str:
@@ -123,44 +171,6 @@ def after_section(text: str, title: str, addition: str) -> str:
 
 
 def file_page(file: Path, root: Path, lesson: Lesson | None) -> str:
-    bar = view_bar(lesson, f"{file.name}.md") if lesson else ""
+    bar = view_bar(lesson, view_of(file, lesson)) if lesson else ""
     title = plain(file.relative_to(root).as_posix())
     return f"{CODE_PAGE}# {title}\n\n{bar}\n\n{file_listing(read_text(file), file.name)}\n"
-
-
-def python_files(lesson: Lesson) -> list[Path]:
-    agents = {"minimal.py": 0, "code.py": 1}
-    return sorted(lesson.folder.glob("*.py"), key=lambda file: (agents.get(file.name, 2), file))
-
-
-def views(lesson: Lesson) -> dict[str, str]:
-    """A lesson's pages in reading order, each with its label."""
-    labels = {"README.md": "Lesson"}
-    labels |= {page.name: _title_of(page) for page in _chapters(lesson)}
-    if before := previous(lesson):
-        labels["diff.md"] = f"Diff from {before.id}"
-    if has_exercises(lesson):
-        labels["exercises.md"] = "Exercises"
-    return labels | {f"{file.name}.md": file.name for file in python_files(lesson)}
-
-
-def view_bar(lesson: Lesson, current: str) -> str:
-    links = [
-        f"**{plain(label)}**" if page == current else f"[{plain(label)}]({page})"
-        for page, label in views(lesson).items()
-    ]
-    return " ".join(links) + "\n{ .views }"
-
-
-def navigation(root: Path) -> list[dict[str, list[Section]]]:
-    """A section for each part, and in it one for each lesson, in the form of MkDocs's `nav`."""
-    return [
-        {f"{number}. {part.title}": [lesson_section(lesson) for lesson in members]}
-        for number, (part, members) in enumerate(by_part(lessons(root)).items(), start=1)
-    ]
-
-
-def lesson_section(lesson: Lesson) -> Section:
-    labels = views(lesson) | {"README.md": full_title(lesson)}
-    pages = [{label: f"{lesson.folder.name}/{page}"} for page, label in labels.items()]
-    return {full_title(lesson): pages}

@@ -6,6 +6,7 @@ import threading
 from contextlib import contextmanager
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
@@ -20,16 +21,32 @@ SEARCH_INDEX = "**/search_index.json"
 NO_PAGES = {"config": {"lang": ["en"], "separator": " ", "pipeline": [], "fields": {}}, "docs": []}
 HOSTILE = '<img src=x onerror="window.ran=1"></script><script>window.ran=1</script>[/bold]'
 SUB_PATH = "/some/course/"
+MISSING = "no/such/page/"  # the one address whose 404 is no fault
 NAMES = ("chromium", "chromium-browser", "google-chrome")
 FLAGS = ["--disable-gpu", "--disable-quic", "--disable-background-networking"]
 
 
 class Handler(SimpleHTTPRequestHandler):
+    """Serves as GitHub Pages does: no folder is listed, and whatever is missing gets 404.html."""
+
     def do_GET(self):
         if not self.path.startswith(SUB_PATH):
-            return self.send_error(404)
-        self.path = self.path.replace(SUB_PATH, "/", 1)
+            return super().send_error(404)
         return super().do_GET()
+
+    def translate_path(self, path):
+        return super().translate_path(path.replace(SUB_PATH, "/", 1))
+
+    def list_directory(self, path):
+        self.send_error(404)
+
+    def send_error(self, code, *_):
+        body = Path(self.directory, "404.html").read_bytes()
+        self.send_response(code)
+        self.send_header("Content-Type", "text/html; charset=utf-8")
+        self.send_header("Content-Length", str(len(body)))
+        self.end_headers()
+        self.wfile.write(body)
 
     def log_message(self, *_):
         """The browser reports a failed request as a console error, which fails the test."""
@@ -62,9 +79,13 @@ def watch(page, site):
         faults.append(f"outside request: {route.request.url}")
         route.abort()
 
+    def note(line):
+        if line.type == "error" and line.location["url"] != site + MISSING:
+            faults.append(line.text)
+
     page.route(re.compile(f"^(?!{re.escape(site)})"), refuse)
     page.on("pageerror", lambda error: faults.append(str(error)))
-    page.on("console", lambda line: faults.append(line.text) if line.type == "error" else None)
+    page.on("console", note)
     return faults
 
 

@@ -5,26 +5,13 @@ import re
 import shutil
 
 import pytest
-from browser import HOSTILE, SEARCH_INDEX, code_of, lines_of, serious_findings, sideways, unfold
+from browser import HOSTILE, code_of, lines_of, sideways, unfold
 from playwright.sync_api import expect
 
 from oneloop.course import find_lesson, lessons
 from oneloop.diff import compare, count_changes, source
 from oneloop.site.recordings import recording_of
 from oneloop.site.trace import trace_of
-
-# Each kind of page, and what shows that it is ready.
-PAGES = {
-    "": ".map",
-    "s12_teams/": ".stage",
-    "s06_subagents/diff/": ".unified",
-    "s06_subagents/code.py/": ".listing",
-    "s01_agent_loop/exercises/": "details",
-    "compare/?from=s05&to=s06&view=split": ".split",
-    "who-added/": ".blame",
-    "loop/?lesson=s04": ".frame:not([hidden])",
-    "tools/": "table",
-}
 
 
 def test_a_unified_diff_shows_the_change_and_unfolds_to_both_files(page):
@@ -182,18 +169,10 @@ def test_the_slider_moves_through_the_loops(page):
     expect(page).to_have_url(re.compile("lesson=s17"))
 
 
-def test_search_finds_a_lesson(page):
-    page.unroute(SEARCH_INDEX)
-    page.goto("")
-    page.get_by_role("textbox", name="Search").press_sequentially("worktrees")
-    page.locator(".md-search-result__link[href*=s11_worktrees]").first.click(timeout=60_000)
-    expect(page.locator("h1")).to_contain_text("s11")
-
-
 def test_the_map_copy_button_and_footer_work(page):
     page.context.grant_permissions(["clipboard-read", "clipboard-write"])
     page.goto("")
-    page.get_by_title("Copy to clipboard").first.click()
+    page.locator(".highlight", has_text="make demo").get_by_title("Copy to clipboard").click()
     assert page.evaluate("navigator.clipboard.readText()").startswith("make demo")
     expect(page.locator(".map .step")).to_have_count(len(lessons()))
     page.locator(".step", has_text="s02").click()
@@ -211,15 +190,3 @@ def test_a_solution_is_folded_until_it_is_asked_for(page):
     solution.locator("summary").click()
     expect(solution.locator(".added, .removed").first).to_be_visible()
     expect(page.locator("details.solution").first.locator("mark").first).to_be_attached()
-
-
-@pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 390)])
-@pytest.mark.parametrize("path", PAGES)
-def test_each_kind_of_page_is_accessible_and_fits_the_screen(page, path, theme, width):
-    page.emulate_media(color_scheme=theme)
-    page.set_viewport_size({"width": width, "height": 800})
-    page.goto(f"./{path}")
-    page.wait_for_selector(f"article {PAGES[path]}")
-    page.locator("details.solution").evaluate_all("all => all.forEach(each => each.open = true)")
-    assert sideways(page) <= 0
-    assert serious_findings(page) == []

@@ -62,6 +62,32 @@ def test_each_lesson_has_its_text_its_files_and_its_diff_in_the_navigation(cours
     assert set(listed) <= set(pages)
 
 
+def test_an_elective_has_its_lesson_and_its_source_in_the_navigation(course):
+    extensions = course / "s17_full_agent/extensions"
+    (extensions / "web").mkdir(parents=True)
+    (extensions / "web/README.md").write_text("# web: Fetching\n")
+    (extensions / "web.py").write_text("x = 1\n")
+    lesson, source = (
+        "s17_full_agent/extensions/web/README.md",
+        "s17_full_agent/extensions/web.py.md",
+    )
+    section = {"web: Fetching": [{"web: Fetching": lesson}, {"web.py": source}]}
+    assert navigation(course)[-1] == {"Electives": [section]}
+    pages = build_pages(course)
+    assert "**Lesson** [web.py](../web.py.md)" in pages[lesson]
+    assert "[Lesson](web/README.md) **web.py**" in pages[source]
+
+
+def test_the_home_page_gives_the_repository_only_if_it_is_known(course, monkeypatch):
+    (course / "docs/index.md").write_text("# Home\n\n<!-- git clone -->\n")
+    monkeypatch.setenv("ONELOOP_REPOSITORY", "https://git.example/a b.git")
+    assert "git clone 'https://git.example/a b.git' one-loop\n" in build_pages(course)["index.md"]
+    monkeypatch.delenv("ONELOOP_REPOSITORY")
+    home = build_pages(course)["index.md"]
+    assert "git clone" not in home
+    assert "Get a copy of the repository" in home
+
+
 def test_pages_that_a_lesson_links_to_are_its_chapters_in_that_order(course):
     for name in ("one", "two"):
         (course / "s01_loop" / f"{name}.md").write_text(f"# Chapter {name}\n")
@@ -163,25 +189,6 @@ def test_a_function_inside_a_string_is_highlighted_as_a_string():
     assert [number for number, line in enumerate(lines, 1) if 'class="k"' in line] == [8]
 
 
-def test_the_reference_names_the_lesson_that_brings_each_tool_input_and_flag(course):
-    tool = '@tool\ndef bash(agent, command{}):\n    "Run a | b."\n'
-    flag = 'MODES = ("a", "b")\nadd("-m", "--mode", choices=MODES, help="how")\n'
-    (course / "s01_loop/code.py").write_text(tool.format(""))
-    (course / "s02_tools/code.py").write_text(tool.format(", wait=1") + flag)
-    page = re.sub(r"\[(s\d\d)\]\(.*?\)", r"\1", build_pages(course)["tools.md"])
-    assert r"| `bash` | s01 | `command`, `wait?` (s02) | Run a \| b. |" in page
-    assert "| `-m, --mode` | s02 | `a`, `b` | how |" in page
-
-
-def test_the_reference_lists_a_tool_that_declares_traits(course):
-    tool = '@{}\ndef {}(agent, path):\n    "Read."\n'
-    code = tool.format("tool(reads=True)", "read_file") + tool.format("toolbox(1)", "other")
-    (course / "s02_tools/code.py").write_text(code)
-    page = build_pages(course)["tools.md"]
-    assert "| `read_file` |" in page
-    assert "`other`" not in page
-
-
 def test_the_player_follows_the_section_that_runs_the_demo(course):
     page = lesson_page(course, "## Run it\n\n```\n## Output\n```\n\n## Where it breaks\n")
     assert page.index("## Output") < page.index('class="player"') < page.index("## Where it")
@@ -200,7 +207,8 @@ def test_exercises_get_a_page_that_the_lesson_links_to(course):
 
 
 @pytest.mark.slow
-def test_the_real_site_builds_strictly_and_loads_nothing_from_another_host(tmp_path):
+def test_the_real_site_builds_strictly_and_loads_nothing_from_another_host(tmp_path, monkeypatch):
+    monkeypatch.delenv("ONELOOP_SITE_URL", raising=False)  # or each page has a canonical link
     command = [sys.executable, "-m", "mkdocs", "build", "--strict", "--site-dir", tmp_path]
     done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

@@ -1,0 +1,34 @@
+"""Every kind of page, in both themes, on a desk and on a phone."""
+
+import pytest
+from browser import MISSING, serious_findings, sideways
+
+# Each kind of page, and what shows that it is ready.
+PAGES = {
+    "": ".map",
+    "s12_teams/": ".stage",
+    "s06_subagents/diff-minimal/": ".listing",
+    "s06_subagents/diff/": ".unified",
+    "s06_subagents/code.py/": ".listing",
+    "s01_agent_loop/exercises/": "details",
+    "compare/?from=s05&to=s06&view=split": ".split",
+    "who-added/": ".blame",
+    "loop/?lesson=s04": ".frame:not([hidden])",
+    "tools/": "#tool-bash",
+    "troubleshooting/": "tr[id]",
+    "s17_full_agent/extensions/web/": ".stage",
+    "s17_full_agent/extensions/planning.py/": ".listing",
+    MISSING: ".md-button",
+}
+
+
+@pytest.mark.parametrize(("theme", "width"), [("light", 1280), ("dark", 390)])
+@pytest.mark.parametrize("path", PAGES)
+def test_each_kind_of_page_is_accessible_and_fits_the_screen(page, path, theme, width):
+    page.emulate_media(color_scheme=theme)
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto(f"./{path}")
+    page.wait_for_selector(f"article {PAGES[path]}")
+    page.locator("details.solution").evaluate_all("all => all.forEach(each => each.open = true)")
+    assert sideways(page) <= 0
+    assert serious_findings(page) == []

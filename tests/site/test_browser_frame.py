@@ -1,0 +1,146 @@
+"""What surrounds the pages: the menu, titles, old addresses, the 404 page and the Copy buttons."""
+
+import re
+from urllib.parse import urlsplit
+
+import pytest
+from browser import MISSING, SUB_PATH
+from markdown import markdown
+from mkdocs.config import load_config
+from playwright.sync_api import expect
+
+from oneloop.course import ROOT, electives, find_lesson, lessons
+from oneloop.exercises import KINDS, find_exercise
+
+MENU = ".md-nav--primary"
+
+
+def copied(page, block):
+    page.context.grant_permissions(["clipboard-read", "clipboard-write"])
+    block.get_by_title("Copy to clipboard").click()
+    return page.evaluate("navigator.clipboard.readText()")
+
+
+def test_the_menu_has_the_parts_the_electives_and_the_manual_in_three_groups(page):
+    page.goto("")
+    groups = page.locator(f"{MENU} > ul > .md-nav__item--section > .md-nav__link")
+    expect(groups).to_contain_text(
+        ["The core", "Electives", "Taking the course", "Using the agent", "Looking something up"]
+    )
+    listed = page.locator(f"{MENU} a").evaluate_all("all => all.map(each => each.pathname)")
+    manual = [each.stem for each in ROOT.glob("docs/*.md") if each.stem != "index"]
+    assert [name for name in manual if f"{SUB_PATH}{name}/" not in listed] == []
+
+
+def test_the_map_leads_to_an_elective_with_its_player_and_source(page):
+    page.goto("")
+    expect(page.locator(".map .elective .id")).to_have_text([each.id for each in electives()])
+    page.locator(".map .elective", has_text="planning").click()
+    expect(page.locator(".player .position")).to_contain_text("Round trip 1 of")
+    page.locator(".views").get_by_role("link", name="planning.py").click()
+    expect(page).to_have_title("planning: planning.py - One Loop")
+    expect(page.locator(f"{MENU} a.md-nav__link--active")).to_have_text("planning.py")
+    page.locator(".views").get_by_role("link", name="Lesson").click()
+    expect(page.locator("h1")).to_contain_text("planning: A plan to approve")
+
+
+def test_the_bar_and_the_menu_offer_both_diffs_with_the_short_one_first(page):
+    page.goto("s03_permissions/")
+    labels = ["Diff of minimal.py", "Diff of code.py", "Exercises", "minimal.py", "code.py"]
+    expect(page.locator(".views a")).to_have_text(labels)
+    expect(page.locator(f"{MENU} .md-nav__item--active .md-nav__item--active li a")).to_have_text(
+        labels
+    )
+
+
+def test_titles_and_next_links_name_their_lesson(page):
+    page.goto("s03_permissions/")
+    before = "s03: Permissions"
+    for label in ["Diff of minimal.py", "Diff of code.py", "Exercises", "minimal.py", "code.py"]:
+        expect(page.locator(".md-footer__link--next")).to_contain_text(f"s03: {label}")
+        page.locator(".md-footer__link--next").click()
+        expect(page).to_have_title(f"s03: {label} - One Loop")
+        expect(page.locator(".md-footer__link--prev")).to_contain_text(before)
+        before = f"s03: {label}"
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("endpoints/", "real-model/#other-endpoints"),
+        ("endpoints/#model-names-and-cost", "real-model/#model-names-and-cost"),
+        ("your-own-agent/?a=b#gone", "exercises/?a=b#your-own-agent-in-any-language"),
+        ("reliability/#two-processes-one-board", "performance/#two-processes-one-board"),
+        ("reliability/#method", "performance/#reliability"),
+    ],
+)
+def test_the_address_of_a_merged_page_leads_to_its_new_place(page, site, old, new):
+    page.goto(old, wait_until="commit")
+    expect(page).to_have_url(site + new)
+    expect(page.locator("article :target")).to_be_attached()
+
+
+def test_the_404_page_is_styled_and_its_links_work(page, site):
+    assert page.goto(MISSING).status == 404
+    expect(page.locator(".md-header")).to_have_css("position", "sticky")
+    links = page.locator("a[href]").evaluate_all("all => all.map(each => each.href)")
+    inside = {each for each in links if urlsplit(each).netloc == urlsplit(site).netloc}
+    assert len(inside) > 100
+    assert [each for each in inside if MISSING not in each and not page.request.get(each).ok] == []
+    page.get_by_role("link", name="The lessons").click()
+    expect(page.locator(".map")).to_be_in_viewport()
+
+
+def test_the_sitemap_lists_the_pages_under_the_sub_path(page):
+    addresses = re.findall("<loc>(.*?)</loc>", page.request.get("sitemap.xml").text())
+    paths = {urlsplit(each).path for each in addresses}
+    folders = [each.folder.relative_to(ROOT) for each in [*lessons(), *electives()]]
+    assert {f"{SUB_PATH}{each}/" for each in [*folders, "tools"]} <= paths
+    assert f"{SUB_PATH}endpoints/" not in paths
+
+
+def test_the_home_page_gives_the_address_to_clone(page):
+    page.goto("")
+    commands = copied(page, page.locator(".highlight").first)
+    assert commands == "git clone https://git.example/some/course.git one-loop\ncd one-loop"
+
+
+@pytest.mark.parametrize(
+    ("shown", "commands"),
+    [
+        ("$ ls\na.py\n\n$ pwd\n/tmp", "ls\npwd"),
+        ("$ run \\\n    --fast\ndone", "run \\\n    --fast"),
+        ("$ ls |\n> wc -l\n3", "ls |\nwc -l"),
+        ("$ run 'one\ntwo'\n> It's a prompt", "run 'one\ntwo'"),
+        ("$ cat <<'END'\n$ it's\nEND\noutput", "cat <<'END'\n$ it's\nEND"),
+        ("$ echo \"it's\" # isn't\noutput", "echo \"it's\" # isn't"),
+    ],
+)
+def test_copying_a_console_block_gives_the_commands_alone(page, shown, commands):
+    config = load_config(str(ROOT / "mkdocs.yml"))
+    block = markdown(
+        f"```console\n{shown}\n```",
+        extensions=config.markdown_extensions,
+        extension_configs=config.mdx_configs,
+    )
+    html = page.request.get("commands/").text().replace("</h1>", f"</h1>{block}", 1)
+    page.route("**/commands/", lambda route: route.fulfill(body=html, content_type="text/html"))
+    page.goto("commands/")
+    assert copied(page, page.locator(".language-console").first) == commands
+
+
+def test_an_exercises_page_says_how_to_get_the_command_and_what_to_type(page):
+    page.goto("s03_permissions/exercises/")
+    blocks = page.locator("article > .language-sh")
+    assert copied(page, blocks.first) == "make install\nsource .venv/bin/activate"
+    starts = blocks.filter(has_text="oneloop exercise").all_text_contents()
+    names = [find_exercise(find_lesson("s03"), kind).name for kind in KINDS]
+    assert [each.strip() for each in starts] == [
+        f"oneloop exercise {name}\noneloop check {name}" for name in names
+    ]
+    expect(page.locator("article")).to_contain_text("makes work/s03_write.py")
+    expect(page.locator("code", has_text="--mine")).to_have_text(
+        "oneloop exercise s03 write --mine"
+    )
+    page.goto("s01_agent_loop/exercises/")
+    expect(page.locator("article")).not_to_contain_text("--mine")
