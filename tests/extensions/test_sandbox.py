@@ -53,7 +53,8 @@ def assert_only_outside(s17, *attempts, **options):
 
 
 def python(code):
-    return shlex.join([sys.executable, "-c", code])
+    """The interpreter behind the venv, which the sandbox hides if the clone is under /tmp."""
+    return shlex.join([os.path.realpath(sys.executable), "-c", code])
 
 
 def settings(s17, file=".claude/settings.json", **sandbox):

@@ -30,7 +30,7 @@ from unittest import mock
 
 import pytest
 from harness import PATIENCE, AgentRunner
-from hypothesis import HealthCheck, given, seed, settings
+from hypothesis import HealthCheck, example, given, seed, settings
 from hypothesis import strategies as st
 from pictures import picture
 
@@ -134,6 +134,14 @@ steps = st.builds(
     st.tuples(st.sampled_from(LANDMARKS), st.integers(0, 60)) | st.none(),
     st.sampled_from([False, False, False, True]),
 )
+# The generated examples change with hypothesis's version, so this one is sure to reach each sign.
+READ, NOTHING, WRITE = CALLS[0], CALLS[4], CALLS[3]
+TOUR = [
+    Step("Work.", [fail(529), READ, READ, NOTHING, NOTHING, NOTHING, WRITE], [], None, False),
+    Step("/compact", [], [], None, False),
+    Step("Work.", [fail(401)], [], None, True),
+    Step("Work.", [READ], [], ("run_tool", 0), False),
+]
 
 
 @contextmanager
@@ -185,6 +193,7 @@ def test_any_conversation_gives_requests_that_the_api_accepts(runner, tried):
 
     @examples(40)
     @given(st.lists(steps, min_size=2, max_size=6))
+    @example(TOUR)
     def check(plan):
         screen = io.StringIO()
         with (
