@@ -3316,7 +3316,9 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     parser.add_argument("--permission-mode", choices=MODES, help="what may run without a question")
     again = parser.add_mutually_exclusive_group()
     again.add_argument("-r", "--resume", metavar="ID", help="go on with a saved conversation")
-    again.add_argument("-c", "--continue", dest="last", action="store_true", help="or the latest")
+    again.add_argument(
+        "-c", "--continue", dest="last", action="store_true", help="resume the latest conversation"
+    )
     options = parser.parse_args(argv)
     if options.task is not None and not options.task.strip():
         parser.error("the task is empty")

@@ -5148,7 +5148,9 @@ def parse_arguments(argv: list[str] | None) -> argparse.Namespace:
     again = parser.add_mutually_exclusive_group()
     by_id: Json = {"nargs": "?", "const": "", "metavar": "ID"}  # with none, the saved are listed
     again.add_argument("-r", "--resume", **by_id, help="go on with a saved conversation")
-    again.add_argument("-c", "--continue", dest="last", action="store_true", help="or the latest")
+    again.add_argument(
+        "-c", "--continue", dest="last", action="store_true", help="resume the latest conversation"
+    )
     parser.add_argument("--serve", action="store_true", help="stay up and run the schedules")
     add_headless_flags(parser)
     try:
