@@ -12,6 +12,7 @@ from typing import IO
 
 import psutil
 
+from oneloop.fork import Fork
 from oneloop.signals import signals_held
 
 MAX_OUTPUT_BYTES = 1_000_000
@@ -19,7 +20,7 @@ MAX_OUTPUT_BYTES = 1_000_000
 
 @dataclass
 class Child:
-    process: subprocess.Popen[bytes]
+    process: subprocess.Popen[bytes] | Fork
     stdout: IO[bytes]
     stderr: IO[bytes]
 
@@ -32,6 +33,7 @@ class Child:
         for group in groups:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(group, signal.SIGKILL)
+        self.process.kill()  # a fork that has only just begun has no group of its own yet
         self.process.wait()
 
 
@@ -42,25 +44,38 @@ def start(
     env: Mapping[str, str],
     stdin: str = "",
     terminal: int | None = None,
+    warm: bool = False,
 ) -> Iterator[Child]:
+    """With `warm`, the command is `python SCRIPT ...`, and is forked with the SDK loaded."""
     # Files, not pipes: nobody has to keep reading, and a grandchild cannot hold them open.
     with ExitStack() as cleanup:
         given, out, err = (cleanup.enter_context(tempfile.TemporaryFile()) for _ in range(3))
         given.write(stdin.encode())
         given.seek(0)
+        files = [given.fileno(), out.fileno(), err.fileno()]
+        streams = files if terminal is None else [terminal] * 3
         with signals_held():
-            process = subprocess.Popen(
-                command,
-                cwd=folder,
-                env=env,
-                stdin=given if terminal is None else terminal,
-                stdout=out if terminal is None else terminal,
-                stderr=err if terminal is None else terminal,
-                start_new_session=True,
-            )
-            child = Child(process, out, err)
+            if warm:
+                child = Child(Fork(command[1:], folder, env, streams), out, err)
+            else:
+                child = Child(_spawn(command, folder, env, streams), out, err)
             cleanup.callback(child.kill)
         yield child
+
+
+def _spawn(
+    command: list[str], folder: Path, env: Mapping[str, str], streams: list[int]
+) -> subprocess.Popen[bytes]:
+    stdin, stdout, stderr = streams
+    return subprocess.Popen(
+        command,
+        cwd=folder,
+        env=env,
+        stdin=stdin,
+        stdout=stdout,
+        stderr=stderr,
+        start_new_session=True,
+    )
 
 
 def read(output: IO[bytes]) -> str:

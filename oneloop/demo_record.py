@@ -71,8 +71,12 @@ class Recording:
 
 
 def record(
-    lesson: Lesson, script: ScriptFile, on_event: Callable[[Event], object] = lambda event: None
+    lesson: Lesson,
+    script: ScriptFile,
+    on_event: Callable[[Event], object] = lambda event: None,
+    warm: bool = False,
 ) -> Recording:
+    """`warm` pays for the SDK's import only once, for a caller that records many demos."""
     recording = Recording(lesson.folder.name)
 
     def emit(event: Event) -> None:
@@ -93,7 +97,7 @@ def record(
             if reason := reason_to_skip(scratch, script, run):
                 recording.skipped.append(reason)
                 continue
-            recording.problems = _Take(api, scratch, script, run, emit).play()
+            recording.problems = _Take(api, scratch, script, run, emit, warm).play()
             if recording.problems:
                 break
         recording.changes = servers.without_ports(changes(before, snapshot(scratch.workspace)))
@@ -110,6 +114,7 @@ class _Take:
     script: ScriptFile
     run: RunSpec
     emit: Callable[[Event], None]
+    warm: bool
     _answered: queue.SimpleQueue[Request] = field(default_factory=queue.SimpleQueue)
     _problems: list[str] = field(default_factory=list)
     _seen: int = 0  # how many of the server's requests have been passed on
@@ -130,12 +135,13 @@ class _Take:
         command = self.scratch.command(self.run)
         terminal = self._typist.terminal if self._typist else None
         env |= SETTINGS if self._typist else {}
-        with start(command, self.scratch.workspace, env, self.run.stdin, terminal) as agent:
+        folder = self.scratch.workspace
+        with start(command, folder, env, self.run.stdin, terminal, self.warm) as agent:
             how = self._watch(agent)
             agent.kill()
             while self._seen < len(self.api.requests) and self._relay(ANSWER_SECONDS):
                 pass
-            ended = Ended(how, agent.process.returncode, self._stdout(agent), read(agent.stderr))
+            ended = Ended(how, agent.process.wait(), self._stdout(agent), read(agent.stderr))
         self.emit(ended)
         # After a refusal, a bad exit status and unplayed turns are only its echoes.
         return self._unexpected_refusals() or self._problems + self._judge(ended)

@@ -3,73 +3,15 @@
 `Process` and `Screen` stand in for `subprocess.Popen` and `pexpect.spawn`, as tests use them.
 """
 
-import atexit
-import functools
-import json
 import os
-import signal
-import socket
-import subprocess
-import sys
 import tempfile
 import termios
 from contextlib import suppress
-from pathlib import Path
 
 from pexpect.fdpexpect import fdspawn
 
-SERVER = Path(__file__).with_name("fork_server.py")
-
-
-@functools.cache
-def server():
-    """A socket to the fork server, which starts loading now and ends when the socket closes."""
-    ours, theirs = socket.socketpair()
-    with theirs:
-        process = subprocess.Popen(
-            [sys.executable, SERVER, str(theirs.fileno())],
-            cwd="/",
-            env={"LANG": "C.UTF-8"},
-            pass_fds=[theirs.fileno()],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            start_new_session=True,
-        )
-    atexit.register(process.wait)
-    atexit.register(process.kill)
-    return ours
-
-
-class Fork:
-    """A script that the fork server runs, on three open file descriptors."""
-
-    def __init__(self, argv, cwd, env, streams):
-        self.line, theirs = socket.socketpair()
-        with theirs:
-            socket.send_fds(server(), [b"!"], [theirs.fileno(), *streams])
-        order = {"argv": argv, "cwd": str(cwd), "env": env}
-        self.line.sendall(json.dumps(order).encode() + b"\n")
-        self.returncode = None
-        self.pid = self.read_number(timeout=None)
-
-    def read_number(self, timeout):
-        self.line.settimeout(timeout)
-        with self.line.makefile("rb", buffering=0) as channel:
-            return int(channel.readline())
-
-    def wait(self, timeout=None):
-        if self.returncode is None:
-            self.returncode = self.read_number(timeout)
-            self.line.close()
-        return self.returncode
-
-    def send_signal(self, signum):
-        if self.returncode is None:
-            with suppress(ProcessLookupError):
-                os.kill(self.pid, signum)
-
-    def kill(self):
-        self.send_signal(signal.SIGKILL)
+from oneloop.fork import Fork
+from oneloop.fork import server as server
 
 
 class Process(Fork):

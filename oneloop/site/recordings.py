@@ -1,14 +1,16 @@
 """Real runs of the demos. They take a while, so they run side by side and are kept on disk."""
 
+import functools
 import hashlib
 import json
+import os
 import re
 import sys
 import tempfile
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import asdict
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
 
 from oneloop.api.prompt import Json
@@ -18,60 +20,84 @@ from oneloop.demo_record import record
 
 CACHE = Path(".cache", "traces")
 AT_ONCE = 3  # Demos wait a good deal, but too many at once would run into their time limits.
+_COLD = ("direct",)  # Its demo counts the modules that the agent has imported.
+# The modules of ours that take part in a run.
+_RECORDER = ("api/*.py", "demo_*.py", "fork*.py", "course.py", "isolation.py", "signals.py")
 
 
 def recordings(course: list[Lesson]) -> dict[Lesson, Json]:
     """The recording of each lesson that has a demo."""
     # The late ones are the slow ones, so they start first.
-    wanted = [each for each in reversed(course) if (each.folder / "demo.yaml").exists()]
+    wanted = [each for each in reversed(course) if each.demo.exists()]
     with ThreadPoolExecutor(AT_ONCE) as pool:
-        runs = {lesson: pool.submit(recording_of, lesson) for lesson in wanted}
-    # On a busy machine a demo can miss a time limit, so one that failed runs again, alone.
+        runs = {lesson: pool.submit(recording_of, lesson, warm=True) for lesson in wanted}
+    # On a busy machine a demo can miss a time limit. So one that failed runs again, alone, and
+    # started as `oneloop demo` starts it.
     return {
         each: recording_of(each) if run.exception() else run.result() for each, run in runs.items()
     }
 
 
-def recording_of(lesson: Lesson) -> Json:
-    folder = lesson.folder.parent / CACHE
-    file = folder / f"{lesson.id}-{fingerprint(lesson)}.json"
-    if not file.exists():
-        text = run(lesson)
-        folder.mkdir(parents=True, exist_ok=True)
-        # Written whole and then renamed: another build may be reading this folder.
-        with tempfile.NamedTemporaryFile("w", dir=folder, delete=False) as partial:
-            partial.write(text)
-        Path(partial.name).replace(file)
-        for stale in set(folder.glob(f"{lesson.id}-*.json")) - {file}:
+def recording_of(lesson: Lesson, warm: bool = False) -> Json:
+    name = f"{lesson.id}.minimal" if lesson.minimal else lesson.id
+    file = _root(lesson) / CACHE / f"{name}-{fingerprint(lesson)}.json"
+    is_kept = file.exists()
+    text = file.read_text() if is_kept else run(lesson, warm)
+    recording: Json = json.loads(text)
+    # By the next build, the machine may have what a skipped run needs.
+    if not is_kept and not recording["skipped"]:
+        _keep(text, file)
+        for stale in set(file.parent.glob(f"{name}-{'?' * 16}.json")) - {file}:
             stale.unlink(missing_ok=True)
-    recording: Json = json.loads(file.read_text())
     return recording
 
 
-def run(lesson: Lesson) -> str:
-    recording = record(lesson, load(lesson.folder / "demo.yaml"))
+def _keep(text: str, file: Path) -> None:
+    """Written whole and then renamed: another build may be reading this folder."""
+    file.parent.mkdir(parents=True, exist_ok=True)
+    with tempfile.NamedTemporaryFile("w", dir=file.parent, delete=False) as partial:
+        partial.write(text)
+    Path(partial.name).replace(file)
+
+
+def _root(lesson: Lesson) -> Path:
+    return lesson.code.parent.parent  # An elective's folder is deeper, but its code is s17's.
+
+
+def run(lesson: Lesson, warm: bool = False) -> str:
+    recording = record(lesson, load(lesson.demo), warm=warm and lesson.id not in _COLD)
     if recording.problems:
         raise CourseError(
-            f"The demo of {lesson.id} failed, so its page has no trace. "
-            f"Run `oneloop demo {lesson.id}`.\n" + "\n".join(recording.problems)
+            f"The demo of {lesson.words} failed, so its page has no trace. "
+            f"Run `oneloop demo {lesson.words}`.\n" + "\n".join(recording.problems)
         )
-    return without_local_paths(json.dumps(asdict(recording)), lesson.folder.parent)
+    program = lesson.code.relative_to(_root(lesson)).as_posix()
+    return without_local_paths(json.dumps(asdict(recording) | {"program": program}), _root(lesson))
 
 
 def fingerprint(lesson: Lesson) -> str:
     """Changes with anything that could change the run."""
-    digest = hashlib.sha256(f"{sys.version} {version('anthropic')}".encode())
+    digest = hashlib.sha256(_installed().encode())
     for file in inputs(lesson):
         if file.is_file() and "__pycache__" not in file.parts:
-            digest.update(file.name.encode() + b"\0" + file.read_bytes() + b"\0")
+            name = os.path.relpath(file, lesson.folder)
+            digest.update(name.encode() + b"\0" + file.read_bytes() + b"\0")
     return digest.hexdigest()[:16]
 
 
+@functools.cache
+def _installed() -> str:
+    """This Python and its packages: the agents import many, and a demo's commands may use any."""
+    packages = {f"{each.name}=={each.version}" for each in distributions()}
+    return " ".join([sys.version, *sorted(packages)])
+
+
 def inputs(lesson: Lesson) -> Iterable[Path]:
-    demo = lesson.folder / "demo.yaml"
-    yield from (lesson.code, demo, Path(__file__))
-    yield from sorted([*PACKAGE.glob("api/*.py"), *PACKAGE.glob("demo_*.py")])
-    for source in load(demo).copies.values():
+    yield from (lesson.code, lesson.demo, Path(__file__))
+    yield from sorted(lesson.code.parent.glob("extensions/*.py"))
+    for pattern in _RECORDER:
+        yield from sorted(PACKAGE.glob(pattern))
+    for source in load(lesson.demo).copies.values():
         yield lesson.folder / source
         yield from sorted((lesson.folder / source).rglob("*"))
 

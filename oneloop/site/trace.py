@@ -6,11 +6,13 @@ step holds only positions in that list.
 
 import shlex
 from collections import Counter
+from pathlib import Path
 from typing import Any
 
 from oneloop.api.prompt import Json, Part, blocks_of, parts_of
-from oneloop.course import Lesson
+from oneloop.course import Elective, Lesson, electives, lessons
 from oneloop.site.markup import compact, needs_script
+from oneloop.site.recordings import recordings
 
 PROMPT_ROLES = ("tools", "prompt")
 
@@ -42,7 +44,7 @@ def trace_of(recording: Json) -> Json:
     events = recording["events"]
     for index, event in enumerate(events):
         if "arguments" in event:
-            command = shlex.join(["python", f"{recording['lesson']}/code.py", *event["arguments"]])
+            command = shlex.join(["python", recording["program"], *event["arguments"]])
             runs.append({"command": command, "stdin": event["stdin"]})
             last_sent.clear()  # A new process has forgotten its history, not compacted it.
         elif "how" in event:
@@ -102,13 +104,37 @@ def missing(parts: list[Part], others: list[Part]) -> list[Part]:
     return found
 
 
+def trace_files(root: Path) -> dict[str, str]:
+    """The data of every player, by its path in the site."""
+    course = [*lessons(root, minimal=True), *lessons(root), *electives(root)]
+    return {_data_path(each): compact(trace_of(run)) for each, run in recordings(course).items()}
+
+
+def _data_path(lesson: Lesson) -> str:
+    return f"data/{lesson.id}-trace{'-minimal' if lesson.minimal else ''}.json"
+
+
 def player(lesson: Lesson) -> str:
-    instead = f"In a terminal, run <code>oneloop demo {lesson.id}</code>."
+    """The player of a lesson's page. It offers minimal.py's run too, where there is one."""
+    short = Lesson(lesson.folder, minimal=True)
+    return _player([short, lesson] if short.code.exists() else [lesson])
+
+
+def elective_player(folder: Path) -> str:
+    return _player([Elective(folder)])
+
+
+def _player(choices: list[Lesson]) -> str:
+    first = choices[0]
+    demos = dict.fromkeys(each.demo.name for each in choices)
+    links = " or ".join(f"[`{name}`]({name})" for name in demos)
+    files = " ".join(each.code.stem for each in choices)
+    instead = f"In a terminal, run <code>oneloop demo {first.words}</code>."
     return (
         "### Step through the demo\n\n"
-        "This run of `code.py` was recorded when the site was built. **The model is scripted:** it "
-        "plays the replies in [`demo.yaml`](demo.yaml), and counts four characters as a token. The "
-        "agent, its requests and its tools' results are real.\n\n"
-        f'<div class="player" data-lesson="{lesson.id}" data-search-exclude>'
+        "The demo is recorded when the site is built. **The model is scripted:** it plays the "
+        f"replies in {links}, and counts four characters as a token. The agent, its requests and "
+        "its tools' results are real.\n\n"
+        f'<div class="player" data-lesson="{first.id}" data-files="{files}" data-search-exclude>'
         f"{needs_script(instead)}</div>\n\n"
     )

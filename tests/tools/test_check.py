@@ -54,7 +54,7 @@ def course(tmp_path):
     for name in ("oneloop", "s01_agent_loop", "tests/agents"):
         shutil.copytree(ROOT / name, root / name)
     shutil.copy(ROOT / "pyproject.toml", root)
-    for name in ("conftest.py", "harness.py", "lesson_folders.py", "warm.py", "fork_server.py"):
+    for name in ("conftest.py", "harness.py", "lesson_folders.py", "warm.py"):
         shutil.copy(ROOT / "tests" / name, root / "tests")
     shutil.copy(ROOT / "tests/test_s01_agent_loop.py", root / "tests/lesson_tests.py")
     (root / "tests/test_s01_few.py").write_text(FEW_TESTS + INSIDE)

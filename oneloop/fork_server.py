@@ -1,6 +1,6 @@
 """A Python with the lessons' packages loaded, which forks once for each script that it is sent.
 
-Importing the SDK takes two seconds, and a fork a few hundredths. warm.py is the other end.
+Importing the SDK takes two seconds, and a fork a few hundredths. fork.py is the other end.
 """
 
 import fcntl
@@ -12,11 +12,13 @@ import runpy
 import signal
 import socket
 import sys
+import tempfile
 import termios
 import time
 from pathlib import Path
+from typing import Any
 
-PACKAGES = [
+_PACKAGES = [
     "anthropic.resources.messages",
     "cronsim",
     "dotenv",
@@ -30,13 +32,16 @@ PACKAGES = [
     "yaml",
 ]
 
+# The arguments of `_run_script`, and the script's stdin, stdout and stderr.
+_Order = tuple[dict[str, Any], list[int]]
 
-def rehearse():
+
+def _rehearse() -> None:
     """Make one request, to no server: the SDK builds much of itself only on first use."""
     import anthropic
     import httpx2
 
-    blocks = [
+    blocks: list[Any] = [
         {"type": "thinking", "thinking": "", "signature": "x"},
         {"type": "text", "text": "x"},
         {"type": "tool_use", "id": "x", "name": "x", "input": {}},
@@ -47,26 +52,26 @@ def rehearse():
     with anthropic.Anthropic(
         api_key="x", base_url="http://127.0.0.1:1", http_client=http
     ) as client:
-        messages = [{"role": "assistant", "content": blocks}]
-        tools = [{"name": "x", "input_schema": {"type": "object"}}]
+        messages: list[Any] = [{"role": "assistant", "content": blocks}]
+        tools: list[Any] = [{"name": "x", "input_schema": {"type": "object"}}]
         client.messages.create(model="x", max_tokens=1, messages=messages, tools=tools).to_dict()
 
 
-def wait_for_an_order(orders):
+def _wait_for_an_order(orders: socket.socket) -> _Order:
     """Returns only in a new process, with what it is to run and its three streams."""
     signal.signal(signal.SIGCHLD, signal.SIG_IGN)  # nobody waits for a keeper
     while True:
         _, descriptors, _, _ = socket.recv_fds(orders, 1, 4)
-        if not descriptors:  # the tests are over
+        if not descriptors:  # whoever started us has ended
             os._exit(0)
         if os.fork() == 0:
             orders.close()
-            return keep(*descriptors)
+            return _keep(descriptors[0], descriptors[1:])
         for each in descriptors:
             os.close(each)
 
 
-def keep(line, *streams):
+def _keep(line: int, streams: list[int]) -> _Order:
     """Only a parent can learn an exit status, so each script has one that reports it."""
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     with socket.socket(fileno=line) as connection, connection.makefile("rw") as channel:
@@ -84,28 +89,29 @@ def keep(line, *streams):
             os._exit(0)
 
 
-def take_streams(streams):
+def _take_streams(streams: list[int]) -> None:
     for number, descriptor in enumerate(streams):
         os.dup2(descriptor, number)
         os.close(descriptor)
     os.setsid()
     if os.isatty(0):
         fcntl.ioctl(0, termios.TIOCSCTTY, 0)  # so that Ctrl-C there is a signal here
-    text = {"encoding": "utf-8", "closefd": False}
-    sys.stdin = sys.__stdin__ = os.fdopen(0, "r", errors="surrogateescape", **text)
-    sys.stdout = sys.__stdout__ = os.fdopen(1, "w", errors="surrogateescape", **text)
-    sys.stderr = sys.__stderr__ = os.fdopen(2, "w", 1, errors="backslashreplace", **text)
+    text: dict[str, Any] = {"encoding": "utf-8", "closefd": False}
+    sys.stdin = os.fdopen(0, "r", errors="surrogateescape", **text)
+    sys.stdout = os.fdopen(1, "w", errors="surrogateescape", **text)
+    sys.stderr = os.fdopen(2, "w", 1, errors="backslashreplace", **text)
+    vars(sys).update(__stdin__=sys.stdin, __stdout__=sys.stdout, __stderr__=sys.stderr)
 
 
-def run_script(argv, cwd, env):
+def _run_script(argv: list[str], cwd: str, env: dict[str, str]) -> None:
     """As `python SCRIPT ARGUMENTS` would. The process then ends as any Python does."""
     os.chdir(cwd)
     os.environ.clear()
     os.environ.update(env)
     time.tzset()
-    sys.modules["tempfile"].tempdir = None  # it remembers TMPDIR
+    tempfile.tempdir = None  # it remembers TMPDIR
     sys.argv = argv
-    sys.path[0] = str(Path(argv[0]).parent)
+    sys.path.insert(0, str(Path(argv[0]).parent))
     if "PYTHONPATH" in env:
         sys.path.insert(1, env["PYTHONPATH"])
         sys.modules.pop("sitecustomize", None)
@@ -115,11 +121,11 @@ def run_script(argv, cwd, env):
 
 if __name__ == "__main__":
     gc.disable()
-    for name in PACKAGES:
+    for name in _PACKAGES:
         importlib.import_module(name)
-    rehearse()
+    _rehearse()
     gc.freeze()  # or each fork would copy every page, just to look for garbage in it
     gc.enable()
-    order, streams = wait_for_an_order(socket.socket(fileno=int(sys.argv[1])))
-    take_streams(streams)
-    run_script(**order)
+    order, streams = _wait_for_an_order(socket.socket(fileno=int(sys.argv[1])))
+    _take_streams(streams)
+    _run_script(**order)
