@@ -32,7 +32,7 @@ def idea(lesson: Lesson) -> str:
     # A last sentence that ends in a colon leads into something that is not shown here.
     text = re.sub(r"(?<=\.)\s(?:(?!\.\s).)*:\Z", "", "\n\n".join(taken), flags=re.DOTALL)
     text, _ = relink(text, lesson.readme, lesson.folder.parent)
-    return f"## The idea\n\n{text}\n\n[The lesson](README.md#the-idea) has the rest.\n\n"
+    return f"## The idea\n\n{text}\n\n[The lesson](README.md#the-idea) builds it step by step.\n\n"
 
 
 def _opening_prose(markdown: str, title: str) -> Iterator[str]:
@@ -103,14 +103,14 @@ def _map_part(title: str, members: list[Definition], start: int | None, is_open:
     names = ", ".join(each.name for each in members)
     summary = f"<b>{escape(title)}</b> <small>{names}</small>"
     link = f'<p><a href="#L{start}">Read the section from its top</a></p>' if start else ""
-    return _folded(summary, f"{link}<dl>{''.join(map(_entry, members))}</dl>", is_open)
+    return _folded(summary, f"{link}{''.join(map(_entry, members))}", is_open)
 
 
 def _entry(definition: Definition) -> str:
     paragraph = (ast.get_docstring(definition.node) or "").partition("\n\n")[0]
     return (
-        f'<div data-name="{definition.name}"><dt><a href="#L{definition.node.lineno}">'
-        f"<code>{definition.name}</code></a></dt><dd>{escape(paragraph)}</dd></div>"
+        f'<div data-name="{definition.name}"><a href="#L{definition.node.lineno}">'
+        f"<code>{definition.name}</code></a><span>{escape(paragraph)}</span></div>"
     )
 
 

@@ -78,7 +78,8 @@ def test_the_largest_step_is_mapped_and_folded(page):
     page.goto("s17_full_agent/diff/")
     page.wait_for_selector(".unified:visible")
     old, new = definitions_of("s16"), definitions_of("s17")
-    names, texts = (page.locator(f".new-code {tag}").all_text_contents() for tag in ("dt", "dd"))
+    names = page.locator(".new-code [data-name] > a").all_text_contents()
+    texts = page.locator(".new-code [data-name] > span").all_text_contents()
     docstrings = {name: ast.get_docstring(new[name]) for name in new.keys() - old.keys()}
     assert dict(zip(names, texts, strict=True)) == {
         name: text.partition("\n\n")[0] for name, text in docstrings.items()
