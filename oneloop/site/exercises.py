@@ -15,14 +15,14 @@ INVITATION = "[The exercises in full, with hints and solutions](exercises.md){ .
 _SETUP = """\
 Each exercise starts from a file of its own in `work/`, so none of them changes the lesson. You need
 no API key. To get the `oneloop` command, run these in the top folder of
-[the repository](../index.md). Each new terminal needs the second again.
+[the repository](../index.md). Repeat the second in each new terminal.
 
 ```sh
 make install
 source .venv/bin/activate
 ```
 
-[Exercises](../exercises.md) explains the four kinds, and how to read a check.
+[Doing the exercises](../exercises.md) explains the four kinds, and how to read a check.
 
 """
 

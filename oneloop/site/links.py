@@ -23,10 +23,12 @@ def site_path(file: Path, root: Path) -> str:
     path = file.relative_to(root).as_posix()
     if path == "README.md":
         return "index.md"
-    if path.startswith("docs/"):
+    shown_as_it_is = file.suffix.lower() in {".md", *IMAGES}
+    # The listing of any other file keeps "docs/", as MkDocs copies the file itself to the top.
+    if path.startswith("docs/") and shown_as_it_is:
         return path.removeprefix("docs/")
     path = re.sub(r"(^|/)\.", r"\1dot-", path)  # Web servers hide names that begin with a dot.
-    return path if file.suffix.lower() in {".md", *IMAGES} else f"{path}.md"
+    return path if shown_as_it_is else f"{path}.md"
 
 
 def relink(markdown: str, file: Path, root: Path) -> tuple[str, list[Path]]:

@@ -20,16 +20,7 @@ from oneloop.site.menu import lesson_section as lesson_section
 from oneloop.site.menu import navigation as navigation
 from oneloop.site.outline import course_map
 from oneloop.site.reference import reference_page
-from oneloop.site.trace import player
-try:  # TEMP
-    from oneloop.site.trace import elective_player, trace_files
-except ImportError:
-    from oneloop.site.trace import trace_of
-    from oneloop.site.recordings import recordings
-    from oneloop.site.markup import compact
-    elective_player = lambda folder: ""
-    trace_files = lambda root: {f"data/{l.id}-trace.json": compact(trace_of(r)) for l, r in recordings(lessons(root)).items()}
-# END TEMP
+from oneloop.site.trace import elective_player, player, trace_files
 
 COURSE_MAP, MINIMAL_AGENT = "<!-- course map -->", "<!-- minimal.py -->"
 _GIT_CLONE = "<!-- git clone -->"
@@ -172,5 +163,5 @@ def after_section(text: str, title: str, addition: str) -> str:
 
 def file_page(file: Path, root: Path, lesson: Lesson | None) -> str:
     bar = view_bar(lesson, view_of(file, lesson)) if lesson else ""
-    title = plain(file.relative_to(root).as_posix())
+    title = plain(file.relative_to(root).as_posix()).replace("/", "/<wbr>")
     return f"{CODE_PAGE}# {title}\n\n{bar}\n\n{file_listing(read_text(file), file.name)}\n"
