@@ -82,6 +82,13 @@ def test_a_line_leads_to_where_it_was_introduced_and_changed(page, line, introdu
     expect(page.locator(".row:target")).to_contain_text(line)
 
 
+@pytest.mark.parametrize("address", ["#L3000", "?file=minimal#minimal-L500"])
+def test_an_address_of_who_added_goes_to_its_line(page, address):
+    page.set_viewport_size({"width": 390, "height": 800})
+    page.goto(f"who-added/{address}")
+    expect(page.locator(".row:target")).to_be_in_viewport()
+
+
 @pytest.mark.parametrize("file", ["s02_tools/code.py", "s16_mcp/units_server.py"])
 def test_the_button_copies_exactly_the_file(page, file):
     pasted = clipboard(page)
