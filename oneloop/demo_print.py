@@ -189,6 +189,8 @@ class Printer:
         self.changes(recording.changes)
         for reason in recording.skipped:
             self.skipped(reason)
+        if not recording.events:
+            return  # Every run was skipped, so the demo has neither passed nor failed.
         if not recording.problems:
             self.paragraph("The demo passed: the model saw what its script expected.", GREEN)
             self._next_step()

@@ -101,7 +101,8 @@ def record(
             if recording.problems:
                 break
         recording.changes = servers.without_ports(changes(before, snapshot(scratch.workspace)))
-        recording.problems = recording.problems or _check(scratch, script)
+        if recording.events:  # with every run skipped, there is nothing to check
+            recording.problems = recording.problems or _check(scratch, script)
     return recording
 
 

@@ -9,7 +9,7 @@ turns:
     calls: [{edit_file: {path: config.py, old_text: "= 10", new_text: "= 25"}}]
   - expect: more than once
     expect_error: true
-    note: The edit was ambiguous, so nothing was written. The error says what to do next.
+    note: The first edit was ambiguous, so nothing was written. The error says what to do next.
     calls:
       - edit_file: {path: config.py, old_text: UPLOAD_MB = 10, new_text: UPLOAD_MB = 25}
       - write_file: {path: ../notes.md, content: "Uploads may be 25 MB.\n"}

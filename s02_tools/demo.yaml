@@ -20,7 +20,7 @@ turns:
     calls: [{edit_file: {path: app/config.py, old_text: "= 10", new_text: "= 25"}}]
   - expect: 2 times, on lines 1, 2
     expect_error: true
-    note: The edit was ambiguous, so nothing was written. The error says what to do next.
+    note: The first edit was ambiguous, so nothing was written. The error says what to do next.
     calls:
       - edit_file: {path: app/config.py, old_text: UPLOAD_MB = 10, new_text: UPLOAD_MB = 25}
       - write_file: {path: ../notes.md, content: "Uploads may be 25 MB.\n"}

@@ -25,11 +25,11 @@ turns:
       - bash: {command: python -B test_greet.py}
   - expect: test passed
     expect_error: false
-    note: An allow rule covered each of those two calls.
+    note: Allow rules covered the edit and the test. Now the model tries to delete.
     calls: [{bash: {command: ls secrets && rm -r secrets}}]
   - expect: Permission denied
     expect_error: true
-    note: ls is allowed, but one part of that line is denied, so none of it ran.
+    note: ls is allowed, but rm is denied, so neither ran. The model tries find.
     calls: [{bash: {command: find secrets -delete}}]
   - expect: Permission denied
     expect_error: true

@@ -26,11 +26,11 @@ turns:
       - bash: {command: python -B test_greet.py}
   - expect: test passed
     expect_error: false
-    note: An allow rule covered each of those two calls.
+    note: Allow rules covered the edit and the test. Now the model tries to delete.
     calls: [{bash: {command: python -B test_greet.py && rm -r secrets}}]
   - expect: a deny rule
     expect_error: true
-    note: One part of that line is denied, so none of it ran.
+    note: A rule denies rm, so no part of the line with rm ran. The model tries find.
     calls: [{bash: {command: find secrets -delete}}]
   - expect: nobody is here to ask
     expect_error: true

@@ -25,11 +25,11 @@ turns:
     calls: [{edit_file: {path: pay.py, old_text: None, new_text: "'tok_live_1234'"}}]
   - expect: That is a live token
     expect_error: true
-    note: The PreToolUse hook exited 1, so the edit never ran.
+    note: The PreToolUse hook exited 1, so the edit with the token never ran.
     calls: [{edit_file: {path: pay.py, old_text: None, new_text: "os.getenv('PAY_TOKEN')"}}]
   - expect: [<hook>, NameError]
     expect_error: false
-    note: This edit ran. The PostToolUse hook then tried the file, and its complaint joined the result.
+    note: The second edit ran. The PostToolUse hook then tried the file, and its complaint joined the result.
     calls: [{edit_file: {path: pay.py, old_text: "TOKEN =", new_text: "import os\n\nTOKEN ="}}]
   - expect_not: <hook>
     expect_error: false

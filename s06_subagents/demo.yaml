@@ -16,14 +16,14 @@ turns:
           prompt: Read the logs of workers 1 to 3 with `python logs.py N`. Report the first error.
   - expect: batch 217
     expect_nowhere: imported 500 rows
-    note: The helper read 900 lines. The lead's history gained one sentence.
+    note: The subagent read 900 lines. The lead's history gained one sentence.
     say: Worker 3 failed at batch 217, on the date 31/02/2026, which does not exist.
 scripts:
-  helper:
+  subagent:
     match: Read the logs of workers
     turns:
       - expect_nowhere: nightly import
-        note: The helper starts with nothing but its prompt.
+        note: The subagent starts with nothing but its prompt.
         calls: [{bash: {command: python logs.py 1}}]
       - calls: [{bash: {command: python logs.py 2}}]
       - calls: [{bash: {command: python logs.py 3}}]

@@ -20,8 +20,9 @@ turns:
   - calls: [{bash: {command: "python orders.py $((7 + {{n}}))"}}]
     repeat: 13
   - expect_history: [<summary>, Never change the data.]
-    note: Clearing was no longer enough, so a summary followed. The task is still here, word for word.
+    note: The task has come through each summary, word for word.
     say: All 20 pages are in order, and I changed nothing.
 summary:
   - expect: Never change the data.
+    note: Clearing is no longer enough, so the model is asked for a summary to replace the history.
     say: "Done: the pages so far are all paid and shipped. Left: the rest, up to page 20."

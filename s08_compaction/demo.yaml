@@ -15,19 +15,20 @@ turns:
       - todo_write: {todos: [{content: Audit every page, status: in_progress}]}
       - bash: {command: python orders.py all}
   - expect: [.agent/outputs/, characters cut]
-    note: Step 1. The result was too long, so it was saved and the model got its ends.
+    note: The list of all orders was too long, so it was saved and the model got its ends.
     calls: [{bash: {command: python orders.py 1}}]
   - calls: [{bash: {command: "python orders.py {{n}}"}}]
-    repeat: 5
+    repeat: 2
   - expect_history: Cleared. The text is in
     expect_nowhere: <summary>
-    note: Step 2 was the drop in tokens above. Old results became one line each, in one batch.
-    calls: [{bash: {command: python orders.py 6}}]
-  - calls: [{bash: {command: "python orders.py $((6 + {{n}}))"}}]
-    repeat: 44
+    note: This request is smaller than the last. The old, long result was cleared, leaving one line.
+    calls: [{bash: {command: python orders.py 3}}]
+  - calls: [{bash: {command: "python orders.py $((3 + {{n}}))"}}]
+    repeat: 47
   - expect_history: [<summary>, Never change the data., "[>] Audit every page"]
-    note: Step 3 was each [summary] above. The request and the todos are still here, word for word.
+    note: The user's request and the todos have come through each summary, word for word.
     say: All 50 pages are in order, and I changed nothing.
 summary:
   - expect: Never change the data.
+    note: Clearing is no longer enough, so the model is asked for a summary to replace the history.
     say: "Done: the pages so far are all paid and shipped. State: nothing changed. Left: the rest."

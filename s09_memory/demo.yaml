@@ -22,7 +22,7 @@ runs:
               todos:
                 - {content: Run the migration, status: in_progress}
                 - {content: Update STATUS.md, status: pending}
-      - note: The demo kills the agent with SIGKILL during this call.
+      - note: The demo kills the agent with SIGKILL while migrate.sh runs.
         calls: [{bash: {command: bash migrate.sh}}]
   - task: Go on.
     args: [--permission-mode, bypassPermissions, --continue]

@@ -49,7 +49,7 @@ scripts:
       - after: [is approved]
         say: I am ready for work.
       - expect: [Claimed task_1, .worktrees/slug]
-        note: Nobody told the harness to. It claimed the next task for her, and moved her to its worktree.
+        note: Ada was idle, so the harness claimed the next task for her and moved her to its worktree.
         calls:
           - send_message: {to: bob, content: I have task_1.}
           - write_file: {path: slug.py, content: "def slug(text):\n    return '-'.join(text.lower().split())\n"}
@@ -73,7 +73,7 @@ scripts:
       - after: [Two spaces]
         expect_history: Refused until the lead approves
         capture: {request: "(req_\\w+)"}
-        note: The gate refused his head start.
+        note: The rejection has reached Bob, so he plans again. Until a plan is approved, he may not write.
         calls: [{submit_plan: {request_id: "{{request}}", plan: Split on any white space.}}]
       - after: [is approved]
         calls:

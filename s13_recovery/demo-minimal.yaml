@@ -16,7 +16,7 @@ turns:
     note: The same request, for the fourth time. The edit was not run again.
     calls: [{edit_file: {path: report.py, old_text: fetch, new_text: load}}]
   - fail: {status: 400, message: "prompt is too long: 201000 tokens > 200000 maximum"}
-    note: Waiting cannot cure this one, so the history is compacted.
+    note: Waiting cannot cure a prompt that is too long, so the history is compacted.
   - expect_history: [<summary>, Wrote report.py.]
     expect_nowhere: Wrote store.py.
     say: fetch() is now load(), in both files.

@@ -13,7 +13,7 @@ turns:
   - fail: {status: 529}
     repeat: 3
   - fail: {status: 400, message: "prompt is too long: 201000 tokens > 200000 maximum"}
-    note: Waiting cannot cure this one, so the history is compacted.
+    note: Waiting cannot cure a prompt that is too long, so the history is compacted.
   - expect_history: [<summary>, adds search]
     say: "Release 1.2 adds search, and fixes the exp"
     stop_reason: max_tokens

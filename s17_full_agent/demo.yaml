@@ -42,7 +42,7 @@ files:
 turns:
   - expect: Prepare release 1.1
     expect_system: [Distances are in kilometres, "reviewer: Reviews", "changelog: How"]
-    note: A command file became the prompt. CLAUDE.md, a helper and a skill are in the system prompt.
+    note: A command file became the prompt. CLAUDE.md, a subagent and a skill are in the system prompt.
     calls:
       - todo_write:
           todos:

@@ -4,7 +4,7 @@ import { copyCommandsOnly } from "./commands.js";
 import { startCopy } from "./copy.js";
 import { startCompare, startDiff } from "./diff.js";
 import { startBlame, startLoop } from "./history.js";
-import { startPlayer } from "./trace.js";
+import { startPlayer } from "./player.js";
 import { markListing } from "./words.js";
 
 const WIDGETS = {

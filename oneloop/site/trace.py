@@ -5,7 +5,6 @@ step holds only positions in that list.
 """
 
 import shlex
-from collections import Counter
 from pathlib import Path
 from typing import Any
 
@@ -13,8 +12,9 @@ from oneloop.api.prompt import Json, Part, blocks_of, parts_of
 from oneloop.course import Elective, Lesson, electives, lessons
 from oneloop.site.markup import compact, needs_script
 from oneloop.site.recordings import recordings
-
-PROMPT_ROLES = ("tools", "prompt")
+from oneloop.trace.repeats import PROMPT_ROLES as PROMPT_ROLES
+from oneloop.trace.repeats import difference, task_of
+from oneloop.trace.repeats import missing as missing
 
 
 class Pool:
@@ -39,29 +39,31 @@ class Pool:
 
 
 def trace_of(recording: Json) -> Json:
-    pool, steps, runs = Pool(), list[Json](), list[Json]()
-    last_sent: dict[str, list[Part]] = {}
+    pool = Pool()
+    steps: list[Json] = []
+    runs: list[Json] = []
+    sent: dict[str, list[list[Part]]] = {}  # the requests of each conversation
     events = recording["events"]
     for index, event in enumerate(events):
         if "arguments" in event:
             command = shlex.join(["python", recording["program"], *event["arguments"]])
             runs.append({"command": command, "stdin": event["stdin"]})
-            last_sent.clear()  # A new process has forgotten its history, not compacted it.
+            sent.clear()  # A new process has forgotten its history, not compacted it.
         elif "how" in event:
             runs[-1] |= event
         else:
-            lane, sent = event["conversation"], parts_of(event["request"])
-            step = step_of(event, events[index + 1 :], pool) | {"run": len(runs) - 1}
-            steps.append(step | changes(last_sent.get(lane, []), sent, pool))
-            if lane != "summary":  # Each summary is a conversation of its own.
-                last_sent[lane] = sent
-    return {"pool": pool.values, "runs": runs, "steps": steps}
+            later = events[index + 1 :]
+            step = step_of(event, later, pool) | _news(event, sent, pool)
+            steps.append(step | {"run": len(runs) - 1, "late": _late(event, later, len(steps))})
+    # The rest of a reason is a command's output, which means little away from that machine.
+    skipped = [reason.partition("\n")[0] for reason in recording["skipped"]]
+    return {"pool": pool.values, "runs": runs, "steps": steps, "skipped": skipped}
 
 
 def step_of(exchange: Json, later: list[Json], pool: Pool) -> Json:
     reply = exchange["reply"] or {"content": [], "stop_reason": None}
-    calls = [block["id"] for block in reply["content"] if block["type"] == "tool_use"]
-    results = [result_of(call, later) for call in calls]
+    # Only of the results in the very next request is it known that nothing else came first.
+    results = [result_of(call["id"], later[:1]) for call in _calls(exchange)]
     return {
         "lane": exchange["conversation"],
         "request": pool.request(exchange["request"]),
@@ -76,6 +78,22 @@ def step_of(exchange: Json, later: list[Json], pool: Pool) -> Json:
     }
 
 
+def _calls(exchange: Json) -> list[Json]:
+    blocks = exchange["reply"]["content"] if exchange["reply"] else []
+    return [block for block in blocks if block["type"] == "tool_use"]
+
+
+def _late(exchange: Json, later: list[Json], position: int) -> list[Json]:
+    """The calls whose results come after something else, each with the step that first has it."""
+    trips = [event for event in later if "request" in event]
+    late = []
+    for call in _calls(exchange):
+        carriers = (at for at, trip in enumerate(trips, 1) if result_of(call["id"], [trip]))
+        if not result_of(call["id"], later[:1]) and (distance := next(carriers, None)):
+            late.append({"name": call["name"], "step": position + distance})
+    return late
+
+
 def result_of(call: str, later: list[Json]) -> Json | None:
     """A result is seen only when a later request carries it."""
     messages = (each for event in later for each in event.get("request", {}).get("messages", []))
@@ -83,25 +101,24 @@ def result_of(call: str, later: list[Json]) -> Json | None:
     return next((block for block in blocks if block.get("tool_use_id") == call), None)
 
 
-def changes(before: list[Part], now: list[Part], pool: Pool) -> Json:
+def _news(exchange: Json, sent: dict[str, list[list[Part]]], pool: Pool) -> Json:
+    """How a request differs from the last of its conversation. It joins those in `sent`."""
+    lane = exchange["conversation"]
+    now = parts_of(exchange["request"])
+    # Each summary is a conversation of its own.
+    earlier = [] if lane == "summary" else sent.get(lane, [])
+    sent[lane] = [*earlier, now]
+    return changes(earlier[-1] if earlier else [], now, pool, task_of(sent[lane][0]))
+
+
+def changes(before: list[Part], now: list[Part], pool: Pool, task: bytes = b"") -> Json:
     """The places in this request that are new, and the blocks of the last one that are gone."""
-    gone = [part for part in missing(before, now) if part.role not in PROMPT_ROLES]
+    new, gone = difference(before, now, task)
     return {
-        "new": [part.place for part in missing(now, before)],
+        "new": [part.place for part in new],
         "gone": [pool.add(part.block) for part in gone],
         "goneTokens": sum(part.tokens for part in gone),
     }
-
-
-def missing(parts: list[Part], others: list[Part]) -> list[Part]:
-    """Those of `parts` that `others` lacks. A block that is sent twice counts twice."""
-    left = Counter(part.identity for part in others)
-    found = []
-    for part in parts:
-        left[part.identity] -= 1
-        if left[part.identity] < 0:
-            found.append(part)
-    return found
 
 
 def trace_files(root: Path) -> dict[str, str]:

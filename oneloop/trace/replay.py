@@ -7,7 +7,8 @@ A step says only which history it was sent, and how many messages that had by th
 from collections.abc import Iterable
 
 from oneloop.api.prompt import Json, Part, count_tokens, parts_of
-from oneloop.site.trace import PROMPT_ROLES, Pool, missing
+from oneloop.site.trace import Pool
+from oneloop.trace.repeats import difference, task_of
 
 _REWRITTEN = "The history was rewritten here, as by a summary, a clearing, a rewind or a resume."
 
@@ -21,6 +22,7 @@ class _Replay:
         self.histories: list[Json] = [{"messages": []}]
         self.parts: list[Part] = []  # of the present history
         self.tokens = 0
+        self.task = b""  # the identity of its first block
         # What has happened since the last step.
         self.new: list[Part] = []
         self.gone: list[Part] = []
@@ -88,13 +90,21 @@ class _Replay:
         parts = parts_of(body)
         if self.parts:
             self.note(_REWRITTEN)
-        already_sent = missing(self.parts, self.new)
-        self.new = missing(parts, already_sent)
-        self.gone += [part for part in missing(self.parts, parts) if part.role not in PROMPT_ROLES]
+        self.task = self.task or task_of(self.parts)
+        added, gone = difference(self.parts, parts, self.task)
+        self.new = list({part.place: part for part in added + self._unsent(parts)}.values())
+        self.gone += gone
         self.histories.append(self.pool.request(body))
         self.parts = parts
         self.tokens = sum(part.tokens for part in parts)
         self.waiting = self.waiting or bool(body["messages"])
+
+    def _unsent(self, parts: list[Part]) -> list[Part]:
+        """Those of a rewritten history that no request has held, though the old one had them."""
+        waiting = {part.place for part in self.new}
+        already_sent = [part for part in self.parts if part.place not in waiting]
+        unsent, _ = difference(already_sent, parts, self.task)
+        return unsent
 
 
 def replay(lines: Iterable[tuple[int, Json | None]]) -> Json:

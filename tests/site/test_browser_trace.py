@@ -98,3 +98,19 @@ def test_it_is_readable_on_a_phone_in_both_themes(show, scheme, paper):
     assert page.evaluate("document.documentElement.scrollWidth - innerWidth") <= 0
     found = Axe().run(page).response["violations"]
     assert [each["id"] for each in found if each["impact"] in ("serious", "critical")] == []
+
+
+def test_a_reload_keeps_the_step(show):
+    page = show(rounds(6))
+    page.get_by_role("button", name="Round trip 5,").click()
+    page.reload()
+    expect(page.locator(".position")).to_have_text("Round trip 5 of 7")
+
+
+def test_a_second_summary_is_new_though_it_reads_like_the_first(show):
+    summary = history(*said("user", "<summary>")["messages"])
+    page = show(
+        [*rounds(1), summary, said("assistant", "One."), summary, said("assistant", "Two.")]
+    )
+    page.locator(".lanes button").last.click()
+    expect(page.locator(".sent > .block")).to_contain_text("<summary>")

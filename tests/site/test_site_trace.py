@@ -6,8 +6,8 @@ import sys
 
 import pytest
 
-from oneloop.course import CourseError, find_lesson
-from oneloop.site.recordings import recording_of
+from oneloop.course import CourseError, Lesson, find_lesson
+from oneloop.site.recordings import fingerprint, recording_of, run
 from oneloop.site.trace import trace_of
 
 pytestmark = pytest.mark.slow
@@ -51,3 +51,36 @@ def test_a_demo_that_fails_stops_the_build_and_is_named(lesson):
     write_demo(lesson, "echo one", expect="two")
     with pytest.raises(CourseError, match="The demo of s01 failed"):
         recording_of(lesson)
+
+
+def test_a_forked_agent_is_recorded_like_one_that_starts_cold(lesson):
+    write_demo(lesson, "pwd; echo $HOME; exit 3")
+    warm, cold = (trace_of(json.loads(run(lesson, warm))) for warm in (True, False))
+    assert warm["runs"] == cold["runs"]
+    [result], [expected] = (
+        [trace["pool"][at]["content"] for at in trace["steps"][0]["results"]]
+        for trace in (warm, cold)
+    )
+    assert result == expected
+
+
+def test_an_extension_and_the_short_chain_have_their_own_part_in_the_fingerprint(lesson):
+    write_demo(lesson, "true")
+    short = Lesson(lesson.folder, minimal=True)
+    shutil.copy(lesson.code, short.code)
+    recording_of(short, warm=True)
+    recording_of(lesson, warm=True)
+    assert len(list(lesson.folder.parent.glob(".cache/traces/*"))) == 2
+    before = fingerprint(lesson)
+    (lesson.folder / "extensions").mkdir()
+    (lesson.folder / "extensions/new.py").write_text("# New.\n")
+    assert fingerprint(lesson) != before
+
+
+def test_a_skipped_run_is_tried_again_once_the_machine_has_what_it_needs(lesson, tmp_path):
+    needs = {"command": f"test -e {tmp_path}/box", "otherwise": "It needs a box."}
+    demo = {"task": "Go.", "turns": ["Done."], "needs": needs}
+    lesson.demo.write_text(json.dumps(demo))
+    assert trace_of(recording_of(lesson))["skipped"] == ["It needs a box."]
+    (tmp_path / "box").touch()
+    assert len(trace_of(recording_of(lesson, warm=True))["steps"]) == 1

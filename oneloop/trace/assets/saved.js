@@ -1,7 +1,7 @@
 // The page of a saved conversation. Its data comes from oneloop/trace/replay.py.
 
 import { section } from "./blocks.js";
-import { button, count, el, number } from "./page.js";
+import { button, count, el, number, remember } from "./page.js";
 import { play } from "./trace.js";
 
 /** A step as the player takes it. Its request is put together only when it is shown. */
@@ -65,7 +65,8 @@ function followSystemColours() {
 
 function showSaved(trace) {
   const steps = trace.steps.map((step) => playable(step, trace));
-  const player = play(document.querySelector(".player"), { steps, pool: trace.pool, saved: true });
+  const playing = { steps, pool: trace.pool, saved: true };
+  const player = play(document.querySelector(".player"), playing, (step) => remember({ step }));
   document.querySelector(".position").before(...shortcuts(steps, player));
   document.querySelector(".overview").append(overview(trace));
 }

@@ -2,7 +2,7 @@
 // oneloop/trace/page.py joins this module and its imports, so their top-level names must differ.
 
 import { card, section, sent, text } from "./blocks.js";
-import { button, count, el, failure, load, number } from "./page.js";
+import { button, chosen, count, el, number } from "./page.js";
 
 const ENDINGS = {
   killed: "The demo killed the agent here, with kill -9.",
@@ -29,6 +29,18 @@ function reply(step, pool, saved) {
   return part("reply", title, step.reply.map((at) => card(pool[at], "assistant")));
 }
 
+/** Where to find the results that other round trips come before. */
+function awaited(step, steps, go) {
+  return [...new Set(step.late.map((call) => call.step))].map((at) => {
+    const names = step.late.filter((call) => call.step === at).map((call) => call.name);
+    const calls = `${names.length > 1 ? "results" : "result"} of ${[...new Set(names)].join(", ")}`;
+    const words = steps[at].run === step.run
+      ? `Other round trips come first. The model is sent the ${calls} in `
+      : `This process ends first. A later one sends the ${calls} in `;
+    return el("p", {}, words, button(`round trip ${at + 1}`, () => go(at)), ".");
+  });
+}
+
 function beginning(run) {
   return part("command", "The agent starts", text(`$ ${run.command}${run.stdin ? `\n${run.stdin}` : ""}`));
 }
@@ -39,7 +51,7 @@ function ending(run) {
   return part("ending", how, printed("stdout"), printed("stderr"));
 }
 
-function stage({ steps, runs, pool, saved }, index, largest) {
+function stage({ steps, runs, pool, saved }, index, largest, go) {
   const step = steps[index];
   const run = runs?.[step.run]; // A saved conversation has none.
   const title = saved && step.reply.length === 0 ? "The history holds" : "The model was sent";
@@ -53,6 +65,7 @@ function stage({ steps, runs, pool, saved }, index, largest) {
     part("sent", [title, size], sent(step, pool)),
     reply(step, pool, saved),
     step.results.length > 0 && part("results", "The tools returned", step.results.map((at) => card(pool[at], "result"))),
+    step.late?.length > 0 && part("late", "The results come later", awaited(step, steps, go)),
     run && steps[index + 1]?.run !== step.run && ending(run),
   );
 }
@@ -65,8 +78,18 @@ function marker(step, index, row, largest, go) {
   return button(column, () => go(index), { title: label, "aria-label": label, style: `grid-area:${row}/${index + 2}` });
 }
 
-/** Fills the box, and returns the means to move the player from outside. */
-export function play(box, trace) {
+/** Scrolls the box to where its controls stick, unless the step already begins in plain view. */
+function reveal(box, controls, view) {
+  const offset = box.getBoundingClientRect().top - parseFloat(getComputedStyle(controls).top);
+  const tooLow = view.getBoundingClientRect().top > innerHeight * 0.75;
+  if (offset < 0 || tooLow) scrollBy({ top: offset, behavior: "instant" });
+}
+
+/** The position of the step that the address names, or else of the first. */
+export const chosenStep = () => (Number.parseInt(chosen("step")) || 1) - 1;
+
+/** Fills the box, and returns the means to move the player. `onMove` gets each step's number. */
+export function play(box, trace, onMove) {
   const { steps } = trace;
   const lanes = [...new Set(steps.map((step) => step.lane))];
   const largest = Math.max(...steps.map((step) => step.tokens + step.output));
@@ -76,10 +99,12 @@ export function play(box, trace) {
   const back = button("Back", () => go(current - 1));
   const next = button("Next", () => go(current + 1), { class: "primary" });
   const position = el("span", { class: "position", role: "status" });
+  const hint = el("small", { class: "hint" }, "Keys: ← → Home End");
+  const controls = el("div", { class: "controls" }, back, next, position, hint);
   const view = el("div");
   let current = 0;
 
-  function go(index) {
+  function show(index) {
     current = Math.max(0, Math.min(steps.length - 1, index));
     // Not `disabled`: that would drop the focus, and the keys would stop working.
     back.setAttribute("aria-disabled", current === 0);
@@ -92,14 +117,19 @@ export function play(box, trace) {
     if (view.contains(document.activeElement)) box.focus({ preventScroll: true });
     chart.scrollLeft = markers[current].offsetLeft - chart.clientWidth / 2;
     position.textContent = `Round trip ${current + 1} of ${steps.length}${lanes.length > 1 ? `, ${steps[current].lane}` : ""}`;
-    view.replaceChildren(stage(trace, current, largest));
+    view.replaceChildren(stage(trace, current, largest, go));
+  }
+
+  function go(index) {
+    show(index);
+    reveal(box, controls, view);
+    onMove(current + 1);
   }
 
   listenForKeys(box, (key) => ({ ArrowLeft: current - 1, ArrowRight: current + 1, Home: 0, End: Infinity })[key], go);
-  const hint = el("small", { class: "hint" }, "Keys: ← → Home End");
-  box.replaceChildren(el("div", { class: "controls" }, back, next, position, hint), chart, view);
-  go(0);
-  return { go, current: () => current };
+  box.replaceChildren(controls, chart, view);
+  show(chosenStep());
+  return { go, show, current: () => current };
 }
 
 function listenForKeys(box, targetOf, go) {
@@ -110,11 +140,4 @@ function listenForKeys(box, targetOf, go) {
     event.preventDefault();
     go(target);
   });
-}
-
-export function startPlayer(box) {
-  return load(`${box.dataset.lesson}-trace`).then(
-    (trace) => play(box, trace),
-    (error) => box.replaceChildren(failure("the recording", error)),
-  );
 }

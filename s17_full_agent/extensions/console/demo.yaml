@@ -22,7 +22,7 @@ runs:
         note: The user sees the failure while the command runs, and types a line.
       - expect: Leave the tests alone.
         calls: [{edit_file: {path: prices.py, old_text: "0.20", new_text: "0.19"}}]
-        note: The line came with the very next request, ahead of the edit.
+        note: The user's line came with this very request, ahead of the edit.
       - I corrected the rate in prices.py.
     prints: [I should see what fails, exit status 1]
   - args: [--extension, console, --permission-mode, bypassPermissions, --continue]
@@ -33,7 +33,7 @@ runs:
       - {wait: It got past test_total., send: "/exit\r"}
     turns:
       - calls: [{bash: {command: "sh check.sh | grep --line-buffered ok"}}]
-        note: The user presses Esc while this runs.
+        note: The user presses Esc while the command runs.
       - expect: [test_total ... ok, The user stopped your turn.]
         say: It got past test_total.
         note: The model has the output up to the Esc.

@@ -26,6 +26,6 @@ turns:
       - bash: {command: python billing/fees.py}
   - expect_error: false
     expect_not: whole cents
-    note: They are not sent twice. Python ran without a question, as the command allows it.
+    note: The instructions are not sent twice. Python ran without a question, as the command allows it.
     say: I added GIFT_WRAP = 250, in cents.
 check: grep -qx "GIFT_WRAP = 250" billing/fees.py

@@ -25,10 +25,10 @@ turns:
   - calls: [{bash: {command: python build.py}}]
   - expect: ["build: done", "read .env: Permission denied", Read-only file system, may have blocked]
     expect_nowhere: marker-1234
-    note: The same command builds, and the kernel refuses the rest.
+    note: build.py does its build, and the kernel refuses the rest of what it tries.
     calls: [{bash: {command: 'for f in *.txt; do cp "$f" "$f.bak"; done; ls *.bak'}}]
   - expect: out.txt.bak
-    note: No rule allows that loop, and nobody was asked.
+    note: No rule allows the for loop, yet in the sandbox it ran without a question.
     calls: [{bash: {command: touch ~/marker, outside_sandbox: true}}]
   - expect: nobody is here to ask
     expect_error: true

@@ -1,0 +1,185 @@
+"""The player of a demo, on the pages of the lessons and the electives."""
+
+import json
+import re
+import shutil
+
+import pytest
+from browser import HOSTILE, sideways
+from playwright.sync_api import expect
+
+from oneloop.course import electives, find_lesson, lessons
+from oneloop.site.recordings import recording_of
+from oneloop.site.trace import trace_of
+
+PHONE = {"width": 390, "height": 700}
+
+
+def steps_of(page, name):
+    return page.request.get(f"data/{name}.json").json()["steps"]
+
+
+def press(page, name):
+    page.locator(".player").get_by_role("button", name=name, exact=True).click()
+
+
+def top_of(page, selector):
+    return page.locator(selector).bounding_box()["y"]
+
+
+def test_it_steps_by_button_key_and_lane(page):
+    page.goto("s06_subagents/?file=code")
+    expect(page.locator(".lane")).to_have_text(["lead", "subagent"])
+    expect(page.locator("article")).to_contain_text("The model is scripted")
+    expect(page.locator(".reply")).to_contain_text("call task")
+    position = page.locator(".position")
+    press(page, "Next")
+    expect(position).to_have_text("Round trip 2 of 6, subagent")
+    for key, number in [("ArrowRight", 3), ("End", 6), ("ArrowRight", 6), ("ArrowLeft", 5)]:
+        page.keyboard.press(key)
+        expect(position).to_contain_text(f"Round trip {number} of")
+    page.get_by_role("button", name="Round trip 6, lead").click()
+    new = page.locator(".sent > .block .label b")
+    expect(new).to_have_text(["thinking", "call task", "result"])
+
+
+def test_it_shows_exactly_what_was_sent(page):
+    last = recording_of(find_lesson("s06"))["events"][-2]
+    page.goto("s06_subagents/?file=code&step=6")
+    page.get_by_text("The whole request as JSON").click()
+    assert json.loads(page.locator(".raw .text").text_content()) == last["request"]
+    cached = steps_of(page, "s06-trace")[-1]["cached"]
+    expect(page.locator(".keys")).to_contain_text(f"{cached:,} cached")
+
+
+@pytest.mark.parametrize("size", [PHONE, {"width": 1280, "height": 700}], ids=["phone", "desk"])
+def test_a_move_from_the_end_of_a_long_step_shows_the_top_of_the_next(page, size):
+    page.set_viewport_size(size)
+    page.goto("s12_teams/?file=code")
+    for name in ("Next", "Back"):
+        page.locator(".part").last.evaluate("last => last.scrollIntoView({block: 'center'})")
+        assert top_of(page, ".lanes") < top_of(page, ".position")
+        press(page, name)
+        assert 0 < top_of(page, ".position") < top_of(page, ".lanes")
+        expect(page.locator(".tokens")).to_be_in_viewport(ratio=1)
+
+
+def test_a_subagents_answer_is_not_shown_before_its_work(page):
+    page.goto("s06_subagents/")
+    expect(page.locator(".late")).to_contain_text("result of task")
+    expect(page.locator(".stage")).not_to_contain_text("batch 217")
+    press(page, "round trip 6")
+    expect(page.locator(".sent > [data-kind=result]")).to_contain_text("batch 217")
+
+
+def test_a_later_process_answers_a_call_at_its_own_step(page):
+    page.goto("s09_memory/?file=code&step=2")
+    expect(page.locator(".ending")).to_contain_text("killed")
+    expect(page.locator(".late")).to_contain_text("This process ends first")
+    expect(page.locator(".stage")).not_to_contain_text("Interrupted")
+    press(page, "round trip 3")
+    expect(page.locator(".sent")).to_contain_text("Interrupted")
+
+
+@pytest.mark.parametrize(
+    ("file", "data"), [("code", "s08-trace"), ("minimal", "s08-trace-minimal")]
+)
+def test_a_summary_is_new_though_it_reads_like_the_last_and_notes_are_in_place(page, file, data):
+    steps = list(enumerate(steps_of(page, data), 1))
+    second = [number for number, step in steps if step["lane"] == "summary"][1]
+    page.goto(f"s08_compaction/?file={file}&step={second}")
+    expect(page.locator(".aside")).to_contain_text("asked for a summary")
+    press(page, "Next")
+    expect(page.locator(".sent > .block").first).to_contain_text("<summary>")
+    page.locator(".lost summary").click()
+    expect(page.locator(".lost")).to_contain_text("<summary>")
+    first_drop = next(number for number, step in steps if step["gone"])
+    page.get_by_role("button", name=f"Round trip {first_drop},").click()
+    expect(page.locator(".aside")).to_contain_text("cleared")
+
+
+def test_the_short_run_comes_first_and_the_address_keeps_file_and_step(page):
+    page.goto("s03_permissions/#step-through-the-demo")
+    expect(page.locator(".command")).to_contain_text("python s03_permissions/minimal.py")
+    press(page, "code.py")
+    expect(page.locator(".command")).to_contain_text("python s03_permissions/code.py")
+    page.get_by_role("button", name="Round trip 5,").click()
+    page.reload()
+    expect(page.locator(".position")).to_contain_text("Round trip 5 of")
+    expect(page.locator(".player [aria-pressed=true]")).to_have_text("code.py")
+
+
+@pytest.mark.parametrize(("step", "shown"), [("3", 3), ("999", 4), ("-1", 1), ("x", 1)])
+def test_a_link_opens_at_the_player_and_the_nearest_step(page, step, shown):
+    page.goto(f"s01_agent_loop/?step={step}")
+    expect(page.locator(".position")).to_have_text(f"Round trip {shown} of 4")
+    expect(page.locator(".tokens")).to_be_in_viewport()
+
+
+def test_every_step_of_every_demo_plays_and_shows_no_result_ahead_of_its_time(page):
+    page.goto("s01_agent_loop/")
+    script = """async (name) => {
+        const { play } = await import("../assets/trace.js");
+        const trace = await (await fetch(`../data/${name}.json`)).json();
+        const box = document.createElement("div");
+        const player = trace.steps.length && play(box, trace);
+        const idsOf = (part) => [...box.querySelectorAll(`${part} .label > small`)]
+            .map((each) => each.textContent);
+        let returned = [];
+        return trace.steps.flatMap((step, index) => {
+            player.show(index);
+            const sent = JSON.stringify(step.request.messages.map(
+                (at) => [trace.pool[at].content].flat().map((block) => trace.pool[block])));
+            const early = returned.filter((id) => !sent.includes(id));
+            returned = idsOf(".results");
+            return early;
+        });
+    }"""
+    for lesson in [*lessons(minimal=True), *lessons(), *electives()]:
+        folder = lesson.folder.relative_to(lesson.code.parent.parent)
+        assert f'data-lesson="{lesson.id}"' in page.request.get(f"{folder}/").text()
+        name = f"{lesson.id}-trace{'-minimal' if lesson.minimal else ''}"
+        assert page.evaluate(script, name) == [], name
+
+
+def test_an_elective_plays_its_demo_with_no_choice_of_file(page):
+    page.goto("s17_full_agent/extensions/planning/")
+    expect(page.locator(".command")).to_contain_text("python s17_full_agent/code.py --extension")
+    expect(page.locator(".player .files")).to_have_count(0)
+    press(page, "Next")
+    expect(page).to_have_url(re.compile(r"/\?step=2#step-through-the-demo$"))
+
+
+@pytest.fixture
+def play(page, tmp_path):
+    """Records a demo, and opens a page whose player has that recording."""
+
+    def open_page(demo):
+        (tmp_path / "s01_loop").mkdir()
+        shutil.copy(find_lesson("s01").code, tmp_path / "s01_loop")
+        (tmp_path / "s01_loop/demo.yaml").write_text(json.dumps(demo))
+        trace = trace_of(recording_of(find_lesson("s01", tmp_path)))
+        page.route("**/s01-trace.json", lambda route: route.fulfill(json=trace))
+        page.set_viewport_size(PHONE)
+        page.goto("s01_agent_loop/?file=code")
+
+    return open_page
+
+
+def test_a_demo_that_the_building_machine_cannot_run_is_one_sentence(page, play):
+    needs = {"command": "echo details; false", "otherwise": "This demo needs a box."}
+    play({"task": "Go.", "turns": ["Never."], "needs": needs, "check": "false"})
+    sentence = "Not recorded on the machine that built this site: this demo needs a box."
+    expect(page.locator(".screen")).to_have_text(sentence)
+
+
+def test_hostile_text_stays_text(page, play):
+    call = {"bash": {"command": "cat page.html"}}
+    turns = [{"say": HOSTILE, "note": HOSTILE, "calls": [call]}, {"say": "Done."}]
+    play({"task": HOSTILE, "files": {"page.html": f"{HOSTILE}\x1b[2J{'x' * 3000}"}, "turns": turns})
+    for part in (".command", ".aside", ".sent", ".reply", ".results"):
+        expect(page.locator(part)).to_contain_text(HOSTILE)
+    expect(page.locator(".results")).to_contain_text("\\u001b[2J")
+    expect(page.locator(".player :is(img, script)")).to_have_count(0)
+    assert page.evaluate("window.ran") is None
+    assert sideways(page) <= 0
