@@ -32,3 +32,16 @@ def test_each_kind_of_page_is_accessible_and_fits_the_screen(page, path, theme, 
     page.locator("details.solution").evaluate_all("all => all.forEach(each => each.open = true)")
     assert sideways(page) <= 0
     assert serious_findings(page) == []
+
+
+@pytest.mark.parametrize("width", [390, 1280])
+def test_quoted_output_is_whole_and_a_short_command_is_on_one_line(page, width):
+    page.set_viewport_size({"width": width, "height": 800})
+    page.goto("./s08_compaction/")
+    output = page.locator(".language-text code")
+    assert set(output.evaluate_all("all => all.map(e => e.scrollWidth - e.clientWidth)")) == {0}
+    page.goto("./commands/")
+    heights = page.locator("article p > code").evaluate_all(
+        "all => all.filter(e => e.textContent.length < 30).map(e => e.offsetHeight)"
+    )
+    assert max(heights) < 2 * min(heights)
