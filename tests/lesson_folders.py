@@ -8,6 +8,13 @@ import pytest
 TESTS = Path(__file__).resolve().parent
 
 
+def pytest_load_initial_conftests(early_config):
+    """Options such as `--slow` are in conftest.py, which pytest looks for beside these paths."""
+    if not early_config.pluginmanager.has_plugin("conftest"):
+        known = early_config.known_args_namespace
+        known.file_or_dir = [name for each in known.file_or_dir or ["."] for name in targets(each)]
+
+
 def pytest_configure(config):
     if not config.pluginmanager.has_plugin("conftest"):  # as it has under `oneloop check`
         config.args[:] = [name for each in config.args for name in targets(each)]

@@ -138,6 +138,15 @@ def test_pytest_works_on_and_inside_a_lesson_folder(folder, arguments):
     assert "2 passed" in run_pytest(folder, *arguments, "-k", "in_words").stdout  # both chains
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("folder", "arguments"), [("s01_agent_loop", []), (".", ["s01_agent_loop"])]
+)
+def test_a_lesson_folder_takes_our_own_options(folder, arguments):
+    done = run_pytest(folder, *arguments, "--chain", "minimal", "-k", "in_words")
+    assert "1 passed" in done.stdout, done.stderr
+
+
 def test_pytest_on_an_exercises_tests_names_the_command_for_them():
     done = run_pytest(".", "s05_todos/exercises/test_extend.py")
     assert done.returncode and "oneloop check s05 extend" in done.stderr
