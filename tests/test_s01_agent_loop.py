@@ -304,3 +304,11 @@ def test_a_hangup_leaves_no_process_behind(agent, workspace):
     wait_until((workspace / "begun").exists)
     assert run.finish(signal.SIGHUP).status == 128 + signal.SIGHUP
     wait_until(lambda: not agent.processes())
+
+
+@pytest.mark.inside
+def test_a_killed_shell_is_collected_and_leaves_no_zombie(agent):
+    with agent.module() as lesson:
+        shell = lesson.subprocess.Popen(["sleep", "999"], start_new_session=True)
+        lesson.end_group(shell)
+    assert shell.returncode == -signal.SIGKILL

@@ -288,3 +288,8 @@ def test_a_search_that_just_fits_shows_every_match(agent):
 def test_no_request_pays_for_the_titles_of_schemas(agent):
     tools = agent.run().requests[0].body["tools"]
     assert "'properties'" in str(tools) and "'title'" not in str(tools)
+
+
+@pytest.mark.inside
+def test_the_model_is_told_where_the_workspace_is(agent, workspace):
+    assert str(workspace) in agent.run().requests[0].system

@@ -267,3 +267,9 @@ def test_a_regex_matches_anywhere_in_the_name(agent):
 def test_a_reason_on_stdout_is_what_the_hook_printed_and_not_its_command(agent):
     hook(agent, "PreToolUse", "echo $((6 * 7)) tests failed; exit 1")
     assert "42 tests failed" in agent.run(TOUCH).results[0].text
+
+
+@pytest.mark.inside
+def test_the_user_sees_why_a_stop_hook_keeps_the_agent_working(agent):
+    hook(agent, "Stop", "test -e ran || { echo $((0 + 1)) test failed >&2; exit 1; }")
+    assert "1 test failed" in agent.run("Too early.", TOUCH).stderr

@@ -89,3 +89,9 @@ def test_a_list_that_is_partly_done_still_gets_its_reminder(agent):
 def test_each_status_looks_different(agent):
     run = agent.run(*(todos(parse=status) for status in ("pending", "in_progress", "completed")))
     assert len({result.text for result in run.results}) == 3
+
+
+@pytest.mark.inside
+def test_the_user_sees_the_checklist_itself_and_not_only_the_call(agent):
+    run = agent.run(todos(parse="in_progress", document="pending"))
+    assert run.results[0].text in run.stderr

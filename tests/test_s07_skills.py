@@ -111,3 +111,8 @@ def test_the_two_shipped_skills_work_and_cost_little(agent, workspace):
 def test_a_horizontal_rule_in_the_body_is_part_of_the_body(agent):
     agent.write("skills/deploy/SKILL.md", SKILL + "\n---\n\nSECOND PART\n")
     assert "BODY\n\n---\n\nSECOND PART" in agent.run(LOAD).results[0].text
+
+
+@pytest.mark.inside
+def test_with_no_skills_the_error_says_that_there_are_none(agent):
+    assert "(none)" in agent.run(LOAD).results[0].text

@@ -208,3 +208,20 @@ def test_a_task_that_was_just_completed_cannot_be_released(agent):
     agent.add_task("task_a")
     run = agent.run(claim("task_a"), complete("task_a"), call("release_task", task_id="task_a"))
     assert run.errors == [False, False, True] and agent.task("task_a")["status"] == "completed"
+
+
+@pytest.mark.inside
+def test_a_live_agents_claim_cannot_be_released(agent):
+    agent.add_task("task_a")
+    holding, tried = threading.Event(), threading.Event()
+
+    def hold(request):
+        holding.set()
+        tried.wait(PATIENCE)
+        return complete("task_a")
+
+    first = agent.start(claim("task_a"), hold)
+    assert holding.wait(PATIENCE)
+    second = agent.run(call("release_task", task_id="task_a"))
+    tried.set()
+    assert second.errors == [True] and first.finish().errors == [False, False]

@@ -66,3 +66,13 @@ def test_work_inside_a_submodule_keeps_the_worktree(agent, tree_with_submodule):
         precious.unlink()
     agent.git("commit", "-q", "--allow-empty", "-m", "Precious", folder=library)
     assert agent.run(REMOVE).errors == [True] and library.exists()
+
+
+@pytest.mark.inside
+@pytest.mark.slow
+def test_a_merged_pointer_does_not_save_a_submodules_commit(agent, tree_with_submodule):
+    library = tree_with_submodule / "library"
+    agent.git("commit", "-q", "--allow-empty", "-m", "Precious", folder=library)
+    agent.git("commit", "-q", "-am", "Use it", folder=tree_with_submodule)
+    agent.git("merge", "-q", "wt/fix")
+    assert agent.run(REMOVE).errors == [True] and library.exists()

@@ -212,3 +212,15 @@ def test_a_task_that_is_under_way_gets_no_worktree(agent, tree):
     before = agent.add_task("task_a", status="in_progress", owner="ada")
     assert agent.run(CREATE).errors == [True]
     assert agent.task("task_a") == before and not tree.exists()
+
+
+@pytest.mark.inside
+def test_an_agent_can_remove_the_worktree_that_it_is_in(agent, workspace, tree):
+    run = agent.run(CREATE + claim("task_a"), REMOVE, call("bash", command="pwd"))
+    assert not tree.exists() and run.results[-1].text.strip() == str(workspace)
+
+
+@pytest.mark.inside
+def test_a_name_whose_branch_exists_is_refused_with_advice(agent, tree):
+    agent.git("branch", "wt/fix")
+    assert "another name" in agent.run(CREATE).results[0].text

@@ -202,3 +202,35 @@ def test_with_a_fifth_of_requests_failing_every_call_runs_once(agent, workspace)
 def test_half_an_answer_from_a_failed_turn_is_not_joined_to_the_next(agent):
     run = agent.talk(["one", "two"], say("HALF", stop_reason="max_tokens"), fail(400), "Whole.")
     assert run.stdout.splitlines()[-1] == "Whole."
+
+
+@pytest.mark.inside
+def test_the_user_is_told_why_the_history_is_changed(agent):
+    assert "too long" in agent.run(LOOK, TOO_LONG, summary=["SUMMARY"]).stderr
+
+
+@pytest.mark.inside
+def test_a_summary_that_never_fits_is_given_up(agent):
+    run = agent.run(LOOK, TOO_LONG, summary=[fail(413)] * 20, status=1)
+    assert len(run.of("summary")) < 20
+
+
+@pytest.mark.inside
+def test_a_turn_that_fails_before_its_calls_leaves_them_answered(agent):
+    def break_off(lead, prompt):
+        lead.add("user", prompt)
+        lead.add("assistant", [{"type": "tool_use", "id": "open", "name": "glob", "input": {}}])
+        raise lesson.AgentError("Broken off.")
+
+    with agent.lead() as (lesson, lead):
+        lesson.take_turn = break_off
+        assert lesson.try_turn(lead, "Look.") == 1
+        assert lead.messages[-1]["content"][0]["tool_use_id"] == "open"
+
+
+@pytest.mark.inside
+def test_a_blocked_prompt_is_explained_and_the_conversation_goes_on(agent):
+    refuse = {"command": "if grep -q first; then echo $((6 * 7)) >&2; exit 1; fi"}
+    agent.write(".hooks.json", {"hooks": {"UserPromptSubmit": [refuse]}})
+    run = agent.talk(["first", "second"], "Heard.")
+    assert re.search(r"\b42\b", run.stderr) and run.stdout.strip() == "Heard."

@@ -4,6 +4,7 @@ import json
 import re
 import signal
 from datetime import UTC, datetime, timedelta
+from unittest import mock
 from zoneinfo import ZoneInfo
 
 import pytest
@@ -179,3 +180,23 @@ def test_serving_asks_nothing_even_on_a_terminal(agent):
     run = agent.terminal(touch, "Tock.", task=None, args=["--serve"], mode="default")
     run.screen.expect("Tock|Allow")
     assert run.screen.after == "Tock" and run.errors == [True]
+
+
+@pytest.mark.inside
+def test_serving_says_how_to_stop_and_rests_between_looks(agent, capsys):
+    with agent.lead() as (lesson, lead), mock.patch("time.sleep") as sleep:
+        lesson.should_wake = mock.Mock(side_effect=[False, False, KeyboardInterrupt])
+        assert lesson.serve(lead, "") == 0
+    assert sleep.call_count == 2 and "SIGTERM" in capsys.readouterr().err
+
+
+@pytest.mark.inside
+def test_slots_do_not_pile_up_behind_a_prompt_that_the_model_has_not_seen(agent):
+    with agent.lead() as (_, lead):
+        scheduler = lead.session.scheduler
+        for _ in range(2):
+            overdue(agent)
+            scheduler.due = {"cron_old"}
+            scheduler.only = None
+            assert scheduler.claim(lead)
+        assert len(scheduler.queue) == 1

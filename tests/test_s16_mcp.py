@@ -213,3 +213,17 @@ def test_an_empty_variable_takes_the_default_as_in_a_shell(agent):
 
 def test_a_call_that_hangs_ends_at_the_timeout(agent, odd):
     assert agent.run(call("mcp__odd__hang"), env={"AGENT_BASH_TIMEOUT": "0.1"}).errors == [True]
+
+
+@pytest.mark.inside
+def test_structured_content_is_used_only_where_there_is_no_text(agent):
+    configure(agent, one=python(STRICT))
+    run = agent.run(call("mcp__one__shout", text="") + call("mcp__one__shout", text="hi"))
+    assert [result.text for result in run.results] == ['{"letters": 0}', "HI"]
+
+
+@pytest.mark.inside
+def test_another_key_beside_the_servers_brings_no_warning(agent):
+    off = {"command": "true", "disabled": True}
+    agent.write(".mcp.json", {"$schema": "mcp.json", "mcpServers": {"off": off}})
+    assert "mcpServers" not in agent.run().stderr

@@ -237,3 +237,8 @@ def test_clear_leaves_the_checklist_behind(agent):
     plan = call("todo_write", todos=[{"content": "OLD ITEM", "status": "pending"}])
     run = agent.talk(["one", "/clear", "two"], plan, "Planned.", *[LOOK] * 5)
     assert "OLD ITEM" in run.requests[1].text and "OLD ITEM" not in run.requests[-1].text
+
+
+@pytest.mark.inside
+def test_resume_says_when_nothing_is_saved(agent):
+    assert "No conversation" in agent.talk(["/resume"]).stdout

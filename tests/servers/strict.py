@@ -31,7 +31,8 @@ def answer(method, params, ready):
         sys.exit(1)
     if text == "refuse":
         return error(-32602, "Refused")
-    return {"result": {"content": [{"type": "text", "text": text.upper()}]}}
+    content = [{"type": "text", "text": text.upper()}] if text else []
+    return {"result": {"content": content, "structuredContent": {"letters": len(text)}}}
 
 
 seen = set()
