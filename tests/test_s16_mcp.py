@@ -218,8 +218,9 @@ def test_a_call_that_hangs_ends_at_the_timeout(agent, odd):
 @pytest.mark.inside
 def test_structured_content_is_used_only_where_there_is_no_text(agent):
     configure(agent, one=python(STRICT))
-    run = agent.run(call("mcp__one__shout", text="") + call("mcp__one__shout", text="hi"))
-    assert [result.text for result in run.results] == ['{"letters": 0}', "HI"]
+    run = agent.run(*(call("mcp__one__shout", text=text) for text in ("", "hi", "nothing")))
+    data, words, nothing = (result.text for result in run.results)
+    assert (data, words) == ('{"letters": 0}', "HI") and "null" not in nothing
 
 
 @pytest.mark.inside

@@ -242,3 +242,17 @@ def test_clear_leaves_the_checklist_behind(agent):
 @pytest.mark.inside
 def test_resume_says_when_nothing_is_saved(agent):
     assert "No conversation" in agent.talk(["/resume"]).stdout
+
+
+@pytest.mark.inside
+def test_mail_from_before_an_interruption_is_kept_and_does_not_wake_a_teammate(agent):
+    def end_the_wait(mate):
+        raise TimeoutError
+
+    with agent.lead() as (lesson, lead):
+        mate = lesson._new_teammate(lead, "ada")
+        lesson.MessageBus(lead.session, "ada").send("lead", "EARLIER")
+        lesson.check_shutdown = end_the_wait
+        with pytest.raises(TimeoutError):
+            lesson._stand_by(mate)
+    assert "EARLIER" in str(mate.messages)

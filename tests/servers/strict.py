@@ -31,6 +31,8 @@ def answer(method, params, ready):
         sys.exit(1)
     if text == "refuse":
         return error(-32602, "Refused")
+    if text == "nothing":
+        return {"result": {"content": []}}
     content = [{"type": "text", "text": text.upper()}] if text else []
     return {"result": {"content": content, "structuredContent": {"letters": len(text)}}}
 
