@@ -194,9 +194,9 @@ def test_serving_says_how_to_stop_and_rests_between_looks(agent, capsys):
 def test_slots_do_not_pile_up_behind_a_prompt_that_the_model_has_not_seen(agent):
     with agent.lead() as (_, lead):
         scheduler = lead.session.scheduler
-        for _ in range(2):
+        scheduler.only = None  # as under --serve, it takes any schedule
+        for _slot in range(2):
             overdue(agent)
             scheduler.due = {"cron_old"}
-            scheduler.only = None
             assert scheduler.claim(lead)
         assert len(scheduler.queue) == 1
