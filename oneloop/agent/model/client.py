@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from concurrent import futures
-from contextlib import ExitStack, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -89,10 +89,11 @@ class HttpClient:
         _keep_alive(step, facts)
         self._sockets.note(step, facts)
 
-    @contextmanager
-    def stream(self, body: bytes) -> Iterator[Iterator[Json]]:
-        with self._exchange(without_kept(body)) as events:
-            yield events
+    def sendable(self, entry: Json) -> Json:
+        return without_kept(entry)
+
+    def stream(self, body: bytes) -> AbstractContextManager[Iterator[Json]]:
+        return self._exchange(body)
 
     @contextmanager
     def _exchange(self, body: bytes) -> Iterator[Iterator[Json]]:

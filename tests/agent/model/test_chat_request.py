@@ -1,6 +1,5 @@
 """Our request as theirs, and our history as the Messages API can still take it."""
 
-import json
 
 from oneloop.agent.model.chat.kept import MARK, details_in, signature_for, without_kept
 from oneloop.agent.model.chat.request import chat_request
@@ -81,9 +80,9 @@ def test_only_what_was_kept_is_taken_out_for_the_messages_api():
     anthropics = {"type": "thinking", "thinking": "", "signature": "SIGNED"}
     call = use("a", input={MARK: "an input of that name"})
     content = [theirs, anthropics, text(f'"{MARK}"'), call | {MARK: {"extra_content": 1}}]
-    body = json.dumps({"messages": [{"role": "assistant", "content": content}]}).encode()
-    [reply] = json.loads(without_kept(body))["messages"]
+    reply = without_kept({"role": "assistant", "content": content})
     assert reply["content"] == [anthropics, text(f'"{MARK}"'), call]
+    assert content[0] is theirs and MARK in content[-1]  # the history has them still
 
 
 def test_a_damaged_signature_holds_no_details():

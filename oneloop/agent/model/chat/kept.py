@@ -36,13 +36,12 @@ def details_in(block: Json) -> list[Any]:
     return []
 
 
-def without_kept(body: bytes) -> bytes:
-    """A request that the Messages API will take, though its history began on the other wire."""
-    if f'"{MARK}'.encode() not in body:
-        return body
-    request = json.loads(body)
-    for entry in request["messages"]:
-        entry["content"] = [block for block in entry["content"] if not is_chat_thinking(block)]
-        for block in entry["content"]:
-            block.pop(MARK, None)
-    return json.dumps(request).encode()
+def without_kept(entry: Json) -> Json:
+    """A message that the Messages API will take, though it may have come over the other wire."""
+    blocks = [block for block in entry["content"] if not is_chat_thinking(block)]
+    return entry | {"content": [_without_mark(block) for block in blocks]}
+
+
+def _without_mark(block: Json) -> Json:
+    """A block less what a server wanted back with it."""
+    return {key: value for key, value in block.items() if key != MARK}
