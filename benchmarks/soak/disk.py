@@ -51,7 +51,7 @@ WRITES = [
     call("schedule_cron", cron="0 0 29 2 *", prompt="Wake again."),
     call("cancel_cron", job_id="cron_old"),
     call("send_message", to="lead", content="A letter."),
-    call("bash", command="echo hello"),  # its output goes to a temporary file
+    call("bash", command="echo hello"),
 ]
 
 

@@ -3,11 +3,9 @@
 import os
 import shlex
 import subprocess
-import tempfile
 import threading
 from contextlib import suppress
 from pathlib import Path
-from subprocess import DEVNULL
 
 from oneloop.agent.base.env import child_environment
 from oneloop.agent.base.errors import ToolError
@@ -30,14 +28,14 @@ def ask_git(folder: Path, *arguments: str) -> str:
 
 def git(folder: Path, *arguments: str, closing: threading.Event | None = None) -> str:
     """Run git, and return what it prints. It runs the repository's hooks, so it gets no key."""
-    with tempfile.TemporaryFile() as out, tempfile.TemporaryFile() as err:
-        command = shlex.join([*GIT, *arguments])
-        with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=err) as shell:
-            limit = wait_for(shell, GIT_SECONDS, out, err, closing=closing)
-        if limit or shell.returncode:
-            shown = shlex.join(["git", *arguments])
-            raise ToolError(f"`{shown}` failed: {limit or read_output(err).strip()}")
-        return read_output(out).strip()
+    out = bytearray()
+    err = bytearray()
+    with start_process(shlex.join([*GIT, *arguments]), folder, out, err) as shell:
+        limit = wait_for(shell, GIT_SECONDS, out, err, closing=closing)
+    if limit or shell.returncode:
+        shown = shlex.join(["git", *arguments])
+        raise ToolError(f"`{shown}` failed: {limit or read_output(err).strip()}")
+    return read_output(out).strip()
 
 
 def git_knows(folder: Path, *arguments: str) -> str:

@@ -3,26 +3,24 @@
 import os
 import signal
 import subprocess
-import tempfile
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from subprocess import DEVNULL
-from typing import IO, Any
+from subprocess import DEVNULL, STDOUT
+from typing import IO
 
-from oneloop.agent.base.env import child_environment
+from oneloop.agent.base.env import Variables, child_environment
 from oneloop.agent.base.errors import ToolError
 from oneloop.agent.base.masking import masked
-from oneloop.agent.base.messages import Json
 from oneloop.agent.base.pipes import Pipes
 from oneloop.agent.base.watchdog import WATCHDOG
 
 MAX_OUTPUT_BYTES = 20_000_000
 POLL_SECONDS = 0.05  # between two looks, where what we wait for cannot tell us that it has come
 LOOK_SECONDS = 0.02  # between two looks at a command that is running
-Follow = Callable[[IO[bytes]], bool] | None  # sees a command's output, and says whether to go on
+Follow = Callable[[bytearray], bool] | None  # sees a command's output, and says whether to go on
 
 
 class Process(subprocess.Popen[bytes]):
@@ -39,34 +37,46 @@ def run_bash(
     closing: threading.Event | None = None,
 ) -> str:
     """Run a command to its end, and return all that it printed, with its status if it failed."""
-    with tempfile.TemporaryFile() as out:
-        try:
-            with start_process(command, folder, {}, stdin=DEVNULL, stdout=out, stderr=out) as shell:
-                limit = wait_for(shell, timeout, out, follow=follow, closing=closing)
-        except (KeyboardInterrupt, SystemExit) as stop:
-            stop.add_note(read_output(out))  # for run_calls to pass on
-            raise
-        text = read_output(out)
-        if (shell.returncode or not text) and not os.fstatvfs(out.fileno()).f_bavail:
-            limit = f"may have lost output, as {tempfile.gettempdir()} is full"
+    out = bytearray()
+    try:
+        with start_process(command, folder, out) as shell:
+            limit = wait_for(shell, timeout, out, follow=follow, closing=closing)
+    except (KeyboardInterrupt, SystemExit) as stop:
+        stop.add_note(read_output(out))  # for run_calls to pass on
+        raise
+    text = read_output(out)
     if limit:
         raise ToolError(f"{text}\n[Stopped: the command {limit}.]")
     return f"{text}\n[exit status {shell.returncode}]" if shell.returncode else text
 
 
 @contextmanager
-def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iterator[Process]:
-    """A shell without our key. It and all that it starts end with the block, however that ends."""
-    options: Json = {"cwd": folder, "env": child_environment() | env, "start_new_session": True}
+def start_process(
+    command: str,
+    folder: Path,
+    out: bytearray,
+    err: bytearray | None = None,
+    stdin: IO[bytes] | int = DEVNULL,
+    env: Variables | None = None,
+) -> Iterator[Process]:
+    """A shell without our key. It and all that it starts end with the block, however that ends.
+
+    What it prints is added to `out`, and so is its stderr unless there is an `err`.
+    """
     with ExitStack() as cleanup:
         # A Ctrl-C among these lines would leave something running.
         with signals_held(), ExitStack() as ours:  # our copies of the writing ends
             pipes = cleanup.enter_context(Pipes(MAX_OUTPUT_BYTES))
-            files = {streams.get("stdout"), streams.get("stderr")}
-            ends = {f: ours.enter_context(pipes.to(f)) for f in files if hasattr(f, "write")}
-            streams = {name: ends.get(stream, stream) for name, stream in streams.items()}
             WATCHDOG.start()
-            shell = Process(["bash", "-c", command], **options, **streams)
+            shell = Process(
+                ["bash", "-c", command],
+                stdin=stdin,
+                stdout=ours.enter_context(pipes.to(out)),
+                stderr=STDOUT if err is None else ours.enter_context(pipes.to(err)),
+                cwd=folder,
+                env=child_environment() | (env or {}),
+                start_new_session=True,
+            )
             shell.pipes = pipes
             cleanup.callback(WATCHDOG.forget, shell.pid)
             cleanup.callback(end_group, shell)
@@ -77,7 +87,7 @@ def start_process(command: str, folder: Path, env: Json, **streams: Any) -> Iter
 def wait_for(
     process: Process,
     timeout: float,
-    *outputs: IO[bytes],
+    *outputs: bytearray,
     follow: Follow = None,
     closing: threading.Event | None = None,
 ) -> str:
@@ -92,19 +102,18 @@ def wait_for(
         if elapsed > timeout:
             return f"timed out after {timeout:g} s"
         if process.pipes.are_open:
-            process.pipes.copy(LOOK_SECONDS)  # they close as it ends, which cuts this short
+            process.pipes.collect(LOOK_SECONDS)  # they close as it ends, which cuts this short
         else:
             time.sleep(min(process.pipes.seconds_closed, LOOK_SECONDS))  # it is about to end
         process.poll()
-        if sum(os.fstat(file.fileno()).st_size for file in outputs) > MAX_OUTPUT_BYTES:
+        if sum(map(len, outputs)) > MAX_OUTPUT_BYTES:
             return f"printed more than {MAX_OUTPUT_BYTES:,} bytes"
     return ""
 
 
-def read_output(file: IO[bytes]) -> str:
-    """What a process wrote to a file, as text, without our key."""
-    size = min(os.fstat(file.fileno()).st_size, MAX_OUTPUT_BYTES)
-    return masked(os.pread(file.fileno(), size, 0).decode(errors="replace"))
+def read_output(output: bytearray) -> str:
+    """What a process has printed, as text, without our key."""
+    return masked(output[:MAX_OUTPUT_BYTES].decode(errors="replace"))
 
 
 def end_group(process: subprocess.Popen[bytes]) -> None:

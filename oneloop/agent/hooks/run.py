@@ -4,10 +4,9 @@ import json
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import ExitStack
 from itertools import chain
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from oneloop.agent.base.messages import Json
 from oneloop.agent.base.process import Follow, read_output, start_process, wait_for
@@ -62,7 +61,7 @@ def run_together(agent: Agent, hooks: list[Hook], event: Json, form: HookFormat)
     # This is how another thread hears of Ctrl-C. Hooks that start after one are its clean-up.
     interrupted = over if agent.interrupted.is_set() else agent.interrupted
 
-    def is_wanted(_: IO[bytes]) -> bool:
+    def is_wanted(_: bytearray) -> bool:
         return not over.is_set() and not interrupted.is_set()
 
     def run(hook: Hook) -> Outcome:
@@ -81,16 +80,16 @@ def run_hook(
     hook: Hook, event: Json, folder: Path, env: Json, follow: Follow, closing: threading.Event
 ) -> Outcome:
     """Run one hook with the event on stdin."""
-    with ExitStack() as stack:  # With files for streams, neither side waits for the other.
-        given, out, err = (stack.enter_context(tempfile.TemporaryFile()) for _ in range(3))
+    out = bytearray()
+    err = bytearray()
+    with tempfile.TemporaryFile() as given:  # With a pipe, we would wait for the hook to read.
         given.write(json.dumps(event).encode())
         given.seek(0)
-        streams = {"stdin": given, "stdout": out, "stderr": err}
         try:
-            with start_process(hook.command, folder, env, **streams) as shell:
+            with start_process(hook.command, folder, out, err, given, env) as shell:
                 limit = wait_for(shell, hook.timeout, out, err, follow=follow, closing=closing)
         except (OSError, ValueError) as error:
             return Outcome(-1, "", str(error))
-        if limit:
-            return Outcome(-1, "", limit)
-        return Outcome(shell.returncode, read_output(out).strip(), read_output(err).strip())
+    if limit:
+        return Outcome(-1, "", limit)
+    return Outcome(shell.returncode, read_output(out).strip(), read_output(err).strip())

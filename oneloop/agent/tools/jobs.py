@@ -9,7 +9,7 @@ from concurrent import futures
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from oneloop.agent.base.env import number_setting
 from oneloop.agent.base.errors import ToolError
@@ -50,7 +50,7 @@ class Job:
         self.id = f"bg_{secrets.token_hex(4)}"
         self.agent = agent
         self.call = call
-        self.output: IO[bytes] | None = None
+        self.output = bytearray()
         self.wanted = True
         self.log: Path | None = None
         self.copied = False
@@ -78,13 +78,13 @@ class Job:
         self.call.command_failed = bool(re.search(r"\[exit status -?\d+\]$", text))
         return text
 
-    def follow(self, output: IO[bytes]) -> bool:
+    def follow(self, output: bytearray) -> bool:
         """Copy new output to where the model can read it, and say whether to go on."""
         self.output = output
         if not self.log:  # the agent is waiting for it
             return self.wanted and not self.agent.interrupted.is_set()
         with suppress(OSError), self.log.open("ab") as log:
-            new = os.pread(output.fileno(), 1_000_000, self.logged_bytes)
+            new = bytes(output[self.logged_bytes : self.logged_bytes + 1_000_000])
             text = settled(os.fsdecode(new))
             log.write(os.fsencode(masked(self.trip.read(text))))
             self.logged_bytes += len(os.fsencode(text))
@@ -92,13 +92,8 @@ class Job:
         return self.wanted
 
     def tail(self, size: int = 2000) -> str:
-        """The end of what it has printed so far, while it runs."""
-        if self.output:
-            with suppress(OSError, ValueError):  # it has just ended
-                start = max(os.fstat(self.output.fileno()).st_size - size, 0)
-                text = os.pread(self.output.fileno(), size, start).decode(errors="replace")
-                return masked(self.trip.read(text))
-        return ""
+        """The end of what it has printed so far."""
+        return masked(self.trip.read(self.output[-size:].decode(errors="replace")))
 
     def stop(self) -> None:
         self.wanted = False

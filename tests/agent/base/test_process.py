@@ -2,6 +2,7 @@
 
 import signal
 import subprocess
+import tempfile
 import threading
 
 import pytest
@@ -140,3 +141,8 @@ def test_kill_9_ends_every_job_though_other_commands_have_come_and_gone(agent, w
     wait_until(lambda: all((workspace / name).exists() for name in "abc"))
     run.finish(signal.SIGKILL)
     wait_until(lambda: not agent.processes(), "the commands to end")
+
+
+def test_a_command_needs_no_temporary_folder(tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
+    assert run_bash("echo out; echo err >&2", tmp_path, PATIENCE) == "out\nerr\n"
