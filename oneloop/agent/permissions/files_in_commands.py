@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from functools import lru_cache
 from glob import iglob
 from itertools import chain, dropwhile, pairwise
 from pathlib import Path
@@ -102,10 +103,11 @@ def files_covered(agent: Agent, verdict: str, command: str) -> bool:
     return False
 
 
-def programs_in(script: Script) -> Iterator[tuple[str, list[str]]]:
+@lru_cache(maxsize=8)  # each kind of rule asks again
+def programs_in(script: Script) -> list[tuple[str, list[str]]]:
     """The name and the arguments of each program that a script may run."""
-    for program, *arguments in chain.from_iterable(map(invocations, script.commands)):
-        yield program_name(program), arguments
+    commands = chain.from_iterable(map(invocations, script.commands))
+    return [(program_name(program), arguments) for program, *arguments in commands]
 
 
 def words_written(agent: Agent, script: Script) -> Iterator[str]:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain
+from operator import is_
 from pathlib import Path
 
 from oneloop.agent.base.errors import AgentError
@@ -13,6 +14,20 @@ from oneloop.agent.core.tool import Tool
 from oneloop.agent.permissions.modes import mode_of
 
 RULE = re.compile(r"\s*([\w.*-]+)\s*(?:\((.+)\))?\s*", re.DOTALL)
+
+
+class _Index:
+    """Some rules, by tool and verdict. One command has them looked up a dozen times."""
+
+    def __init__(self, rules: Iterable[Rule] = ()) -> None:
+        self.rules = tuple(rules)
+        self._found: dict[tuple[Tool, str], list[Rule]] = {}
+
+    def about(self, tool: Tool, verdict: str) -> list[Rule]:
+        if (tool, verdict) not in self._found:
+            found = [rule for rule in self.rules if rule.verdict == verdict and rule.governs(tool)]
+            self._found[tool, verdict] = found
+        return self._found[tool, verdict]
 
 
 def parse_rule(verdict: str, text: str, source: object) -> Rule:
@@ -49,10 +64,20 @@ def add_rules(
 def rules_for(agent: Agent, verdict: str, name: str) -> list[Rule]:
     """The rules of one verdict that are about a tool."""
     tool = agent.session.tools[name]
-    rules = [rule for rule in agent.session.gate.rules if rule.verdict == verdict]
+    rules = _index(agent.session).about(tool, verdict)
     if rules and mode_of(agent) == "bypassPermissions":
-        rules = [rule for rule in rules if not rule.built_in]
-    return [rule for rule in rules if rule.governs(tool)]
+        return [rule for rule in rules if not rule.built_in]
+    return list(rules)
+
+
+def _index(session: Session) -> _Index:
+    """An index of the very rules that the gate has now. An extension may have changed the list."""
+    rules = session.gate.rules
+    index = session.state[_Index]
+    if len(rules) != len(index.rules) or not all(map(is_, rules, index.rules)):
+        index = _Index(rules)
+        session.state.put(index)
+    return index
 
 
 def is_banned(session: Session, tool: Tool) -> bool:

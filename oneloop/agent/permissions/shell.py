@@ -23,7 +23,7 @@ ATOM = rf"(?:[\w@%+=:,./*?~^#-]|\\[ -~]|\$\?|\{{[\w-]*\}}|{_IN_QUOTES})"
 _MESSAGE = re.compile(r'"\$\(cat <<\s?\'(\w+)\'\n((?:(?!\s*\1).*\n)*+)\1\n *\)"')
 
 
-@dataclass
+@dataclass(eq=False)
 class Script:
     """What a shell line would do. Its words keep their quotes."""
 

@@ -34,24 +34,26 @@ def suspects(command: str) -> Iterator[str]:
                     yield " ".join([program_name(program), *rest])
 
 
-def scripts_in(command: str, depth: int = MAX_NESTED_SHELLS) -> Iterator[Script]:
+@lru_cache(maxsize=32)  # each kind of rule asks again
+def scripts_in(command: str, depth: int = MAX_NESTED_SHELLS) -> tuple[Script, ...]:
     """A line's own script, and those of any text that it hands to a shell, as `bash -c` does."""
     script = read_command(command.replace("\\\n", ""))
     wrapped = [words for words in script.commands if len(list(invocations(words))) > 1]
     fed_to_a_shell = "<<" in command and any(WRAPPER.fullmatch(w) for w in chain(*script.commands))
-    yield script
+    found = [script]
     if not script.understood or fed_to_a_shell:  # then cut it wherever a command could start
         parts = re.split(r"[;&|\n(){}`]", REDIRECTION.sub("", command.replace("\\\n", "")))
-        yield Script([ROUGH_WORD.findall(part) for part in parts], guessed=True)
+        found.append(Script([ROUGH_WORD.findall(part) for part in parts], guessed=True))
     for text in map(unquoted, chain(*wrapped)):
         if depth and re.search(r"[\s;&|<>]", text):
-            yield from scripts_in(text, depth - 1)
+            found += scripts_in(text, depth - 1)
+    return tuple(found)
 
 
 def is_past_limits(command: str) -> bool:
     """Whether `suspects` stops looking before this line ends."""
-    scripts = list(scripts_in(command))
-    if len(list(scripts_in(command, MAX_NESTED_SHELLS + 1))) > len(scripts):
+    scripts = scripts_in(command)
+    if len(scripts_in(command, MAX_NESTED_SHELLS + 1)) > len(scripts):
         return True
     for words in chain.from_iterable(script.commands for script in scripts):
         if len(words) > MAX_WRAPPED_WORDS and _runs_another(words, len(words)):

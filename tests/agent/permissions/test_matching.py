@@ -1,8 +1,12 @@
 """No rule is lost or left without effect, and files that hold keys or run code are guarded."""
 
+from dataclasses import replace
+
 import pytest
 from gate import BYPASS, allowed_among, bash, refused_among, rules, write
 
+from oneloop.agent.core.gate import Rule
+from oneloop.agent.permissions.rules import rules_for
 from oneloop.api import call
 
 
@@ -127,3 +131,20 @@ def test_accepting_edits_does_not_cover_the_folder_of_gits_hooks(agent, workspac
     agent.git("config", "core.hooksPath", setting.format(workspace))
     paths = ["tools/hooks/pre-commit", "tools/build.py", "tools/hooks.md"]
     assert agent.run(*map(write, paths), mode="acceptEdits").errors == [True, False, False]
+
+
+def test_a_change_to_the_list_of_rules_holds_at_once(agent):
+    usual = Rule("deny", "Bash", "make", built_in=True)
+    the_users = replace(usual, built_in=False)  # which compares equal
+    with agent.lead() as lead:
+        gate = lead.session.gate
+        gate.mode = BYPASS
+        found = []
+        for change in ([], [usual], [the_users], [the_users, the_users], []):
+            gate.rules[:] = change
+            found.append(len(rules_for(lead, "deny", "bash")))
+        assert found == [0, 0, 1, 2, 0]
+        gate.mode = "default"
+        gate.rules = [usual]
+        rules_for(lead, "deny", "bash").clear()  # a caller's list is its own
+        assert rules_for(lead, "deny", "bash") == [usual]
