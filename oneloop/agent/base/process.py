@@ -1,12 +1,14 @@
 """Running a shell command so that nothing of it is left, however it ends."""
 
 import os
+import shutil
 import signal
 import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from functools import lru_cache
 from pathlib import Path
 from subprocess import DEVNULL, STDOUT
 from typing import IO
@@ -63,6 +65,7 @@ def start_process(
 
     What it prints is added to `out`, and so is its stderr unless there is an `err`.
     """
+    variables = child_environment() | (env or {})
     with ExitStack() as cleanup:
         # A Ctrl-C among these lines would leave something running.
         with signals_held(), ExitStack() as ours:  # our copies of the writing ends
@@ -70,11 +73,12 @@ def start_process(
             WATCHDOG.start()
             shell = Process(
                 ["bash", "-c", command],
+                executable=_bash_in(variables.get("PATH", os.defpath)),
                 stdin=stdin,
                 stdout=ours.enter_context(pipes.to(out)),
                 stderr=STDOUT if err is None else ours.enter_context(pipes.to(err)),
                 cwd=folder,
-                env=child_environment() | (env or {}),
+                env=variables,
                 start_new_session=True,
             )
             shell.pipes = pipes
@@ -82,6 +86,13 @@ def start_process(
             cleanup.callback(end_group, shell)
             WATCHDOG.watch(shell.pid)
         yield shell
+
+
+@lru_cache
+def _bash_in(search_path: str) -> str:
+    """Where bash is. Like a shell, we look once, as each miss on the way slows a command."""
+    found = shutil.which("bash", path=search_path)
+    return found if found and os.path.isabs(found) else "bash"
 
 
 def wait_for(

@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oneloop.agent.base.files import state_folder, write_new
-from oneloop.agent.base.masking import masked
+from oneloop.agent.base.masking import masked, masked_json
 from oneloop.agent.base.text import MAX_RESULT_CHARS, clip
 from oneloop.agent.core.state import Agent
 
@@ -31,8 +31,8 @@ def save_outputs(agent: Agent, texts: list[str]) -> list[Path]:
     if folder.resolve() != folder and not agent.session.gate.trusted:
         raise OSError(f"{folder} is a link, in a folder that is not trusted.")
     paths = [folder / f"{secrets.token_hex(5)}.txt" for _ in texts]
-    for path, text in zip(paths, texts, strict=True):
-        write_new(path, masked(text))
+    for path, text in zip(paths, masked_json(texts), strict=True):
+        write_new(path, text)
     return paths
 
 

@@ -146,3 +146,11 @@ def test_kill_9_ends_every_job_though_other_commands_have_come_and_gone(agent, w
 def test_a_command_needs_no_temporary_folder(tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "gone"))
     assert run_bash("echo out; echo err >&2", tmp_path, PATIENCE) == "out\nerr\n"
+
+
+def test_a_command_gets_the_bash_of_the_path_as_it_is_now(tmp_path, monkeypatch):
+    assert run_bash("echo $0", tmp_path, PATIENCE) == "bash\n"
+    (tmp_path / "bash").write_text("#!/bin/sh\necho another\n")
+    (tmp_path / "bash").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
+    assert run_bash("echo $0", tmp_path, PATIENCE) == "another\n"
