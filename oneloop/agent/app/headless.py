@@ -78,7 +78,7 @@ def _input_is_coming(lead: Agent) -> bool:
 _SUBTYPES: dict[type, str] = {OutOfRounds: "error_max_turns", OutOfBudget: "error_max_budget_usd"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Result:
     """How a run ended. It is filled in as the run gets going, since it can fail at any point."""
 

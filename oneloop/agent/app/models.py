@@ -39,7 +39,7 @@ _ALIASES = MODEL_NAMES | {"default": DEFAULT_MODEL, "opusplan": MODEL_NAMES["son
 Choice = dict[str, str]  # a "model", an "effort", both or neither
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Choices:
     """What each place has chosen for a session."""
 

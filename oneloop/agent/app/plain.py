@@ -17,7 +17,7 @@ from oneloop.agent.core.lines import Line
 from oneloop.agent.core.state import Agent, Session
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Plain:
     """Draws each event as a line, as it happens."""
 

@@ -16,7 +16,7 @@ from oneloop.agent.permissions.policy import file_covered
 SKILL_FOLDERS = ["skills", ".claude/skills"]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Skill:
     """A SKILL.md, of which only the front matter is held until the model asks for the rest."""
 

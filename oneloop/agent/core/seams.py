@@ -34,7 +34,7 @@ class Outlook(IntEnum):
     CERTAIN = 2  # so its answer is not yet the last
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Seams:
     """Where to plug in, besides a session's tools, commands, gate, news, front end and client."""
 

@@ -1,4 +1,8 @@
-"""A place where a mechanism keeps its own state, without the owner having to know its type."""
+"""A place where a mechanism keeps its own state, without the owner having to know its type.
+
+Such state is never compared or printed, so its dataclass says `eq=False, repr=False`: each method
+that a dataclass makes is compiled at every launch.
+"""
 
 from typing import Any, TypeVar, cast
 

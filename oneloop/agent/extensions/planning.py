@@ -33,7 +33,7 @@ _APPROVALS = {"y": "default", "yes": "default", "a": "acceptEdits", "accept": "a
 # ── Telling the model ─────────────────────────────────────────────────────────────────────────────
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Reading:
     """How far we have read in the lead's history, so that a round reads only what is new."""
 

@@ -111,7 +111,7 @@ class ClaudeSettings(Settings):
     disabledMcpjsonServers: list[str] = Field(default=[])
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Hooks:
     """A session's hooks, by format and event."""
 

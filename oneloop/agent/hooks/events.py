@@ -14,7 +14,7 @@ from oneloop.agent.hooks.run import run_hooks, run_unheeded
 MAX_OBJECTIONS = 8
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Objections:
     """How often Stop hooks have sent the model back to work in this turn."""
 

@@ -23,7 +23,7 @@ from oneloop.agent.permissions.scripts import scripts_run_by
 MAX_ENV_BYTES = 100_000  # Linux refuses to start a program if one variable passes 128 KB
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Occasion:
     """One event, for which hooks may run."""
 

@@ -21,7 +21,7 @@ REMINDER = (
 )
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Repeats:
     """A hash of each call with its result, for this round and the latest ones before it."""
 

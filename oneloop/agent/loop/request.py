@@ -18,7 +18,7 @@ GO_ON = "Your reply was cut off at the length limit. Go on from exactly where it
 NO_IMAGE = "[An image was here, which the API refused.]"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class CountedBy:
     """The model that last counted an agent's tokens. Another one's count would not compare."""
 

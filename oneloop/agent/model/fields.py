@@ -23,7 +23,7 @@ def max_tokens_setting(settings: Mapping[str, str] | None = None) -> int:
     return int(value or 0)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class OptionalFields:
     """What the user has chosen. The client leaves out whatever the server refuses."""
 

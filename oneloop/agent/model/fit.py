@@ -33,7 +33,7 @@ _NEWER_NAME = "max_completion_tokens"
 _USUAL = {"role", "content", "tool_calls", "tool_call_id", "id", "type", "function"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Learned:
     """What a server has said about one model."""
 

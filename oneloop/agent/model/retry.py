@@ -16,7 +16,7 @@ MAX_DELAY = 32
 OVERLOADS_BEFORE_FALLBACK = 3
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Backoff:
     """How long a session waits before its second try."""
 

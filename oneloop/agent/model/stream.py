@@ -113,7 +113,7 @@ def _without_nulls(fields: Json) -> Json:
     return {key: value for key, value in fields.items() if value is not None}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Encoded:
     """The messages of an agent's last request, as JSON with commas between them."""
 

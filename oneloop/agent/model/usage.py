@@ -10,7 +10,7 @@ from oneloop.agent.model.chat.request import as_blocks
 CHARS_PER_TOKEN = 4
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Tally:
     """The counts that a stream has reported, and the size of what it has sent since."""
 

@@ -27,7 +27,7 @@ _LIST_STAGED = ["diff", "--cached", "--name-only", "-z", "--no-renames", "--no-r
 _LIST_STAGED += ["--diff-filter=d"]  # to commit a file's removal takes nothing in
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Command:
     """One `git add` or `git commit`, with each option under its full name."""
 

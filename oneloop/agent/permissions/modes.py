@@ -13,7 +13,7 @@ _STRICTEST_FIRST = ["plan", "dontAsk", "default", "acceptEdits", "bypassPermissi
 _SPELLINGS = {mode.lower(): mode for mode in MODES} | {"manual": "default", "auto": "default"}
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Restraint:
     """What a subagent's file, or a skill in use, takes from the session's rights. It adds none."""
 

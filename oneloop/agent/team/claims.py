@@ -19,7 +19,7 @@ from oneloop.agent.team.board import Task, load_tasks
 MAX_WORKTREE_NAME_CHARS = 64
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Claims:
     """What one agent holds."""
 

@@ -27,7 +27,7 @@ class Request:
     id: str = field(default_factory=lambda: f"req_{secrets.token_hex(4)}")
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Teammate:
     """An agent that runs the same loop on a thread of its own, and lasts beyond one turn."""
 
@@ -47,7 +47,7 @@ class Teammate:
         return self.request is not None and self.request.type == "review"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Team:
     """A session's teammates, by name."""
 

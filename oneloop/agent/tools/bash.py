@@ -24,7 +24,7 @@ BACKGROUND_TIMEOUT = 1800
 MAX_JOBS = 16  # for each agent
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _SentAway:
     """The round of a turn in which the user last sent a command to the background."""
 

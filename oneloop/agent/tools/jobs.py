@@ -29,7 +29,7 @@ DETACH_SECONDS = 30  # unless AGENT_DETACH_SECONDS is set
 MAX_NOTICE_CHARS = 10_000
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Jobs:
     """A session's commands that are running now, whichever agent started them."""
 

@@ -20,7 +20,7 @@ class Page:
     asked_in: Json | None = None  # the reply that reads it, and so was written without it
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Sight:
     """One state of a file, and the pages of it that went into the history."""
 

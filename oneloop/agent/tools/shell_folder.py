@@ -23,7 +23,7 @@ _OPENING_CD = re.compile(r"""(?s)cd (?:[\w./~@+-]|"[^"$`\\]*"|'[^']*')+ *&&(?!.*
 _STARTS_IN = "Commands now start in"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Trip:
     """One command: the folder that it starts in, and the one that it ends in."""
 
@@ -56,7 +56,7 @@ class Trip:
         return report.sub("", output).replace(self.added, "")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Told:
     """What the model knows of its folder."""
 

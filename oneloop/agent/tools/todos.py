@@ -26,7 +26,7 @@ class Todo(BaseModel, str_strip_whitespace=True):
     status: Literal["pending", "in_progress", "completed"]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Todos:
     """An agent's checklist."""
 

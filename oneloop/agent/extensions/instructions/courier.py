@@ -14,7 +14,7 @@ from oneloop.agent.tools.seen import SeenFiles
 _HEADING = re.compile(r'<instructions file="(.*?)" for=".*">(?=\n)')
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Reader:
     """What one agent has read since its last request, and what it has been told."""
 

@@ -28,7 +28,7 @@ from oneloop.agent.tools.skills import load_skill
 _PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]*")  # mean the same to a shell, in quotes or out of them
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Expansion:
     """A typed line on its way to the model. A hook can still block it."""
 

@@ -15,7 +15,7 @@ from oneloop.agent.extensions.rewind.store import Store, split_names
 CLOCK_LAG_NS = 20_000_000  # by which a file's time can trail the clock
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Span:
     """A time in which something of ours is running, from one look at the files to the next."""
 

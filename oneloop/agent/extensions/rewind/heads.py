@@ -10,7 +10,7 @@ from oneloop.agent.base.git import ask_git
 from oneloop.agent.extensions.rewind.walking import TICK_NS
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Heads:
     """What git last said. To move HEAD it locks a file in its folder, which dates that folder."""
 

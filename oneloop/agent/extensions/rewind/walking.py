@@ -40,7 +40,7 @@ class Listing(NamedTuple):
     paths: dict[str, bytes]  # by name from the root
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Folders:
     """What one walk leaves for the next."""
 

@@ -29,7 +29,7 @@ if TYPE_CHECKING:  # they are loaded when they are needed, for a quick start wit
     from oneloop.agent.extensions.sandbox.search import Search
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Walls:
     """The gate's decision about a command. The mode may change again before it starts."""
 

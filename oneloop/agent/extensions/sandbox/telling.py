@@ -35,7 +35,7 @@ _UNASKED = "<reminder>In the sandbox, any form of command runs with no question 
 _OFF = "<reminder>The sandbox is off. Commands run as the user.</reminder>"
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class _Told:
     """What an agent believes. A new one is told by its system prompt."""
 

@@ -34,7 +34,7 @@ class Page:
     redirect: str = ""
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Clock:
     """The time that a fetch has left. A user who thinks over a question uses none of it."""
 
