@@ -9,12 +9,10 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, overload
 
-from pydantic import BaseModel, ConfigDict, Field, create_model
-from pydantic.json_schema import GenerateJsonSchema
-
 from oneloop.agent.base.errors import ToolError
 from oneloop.agent.base.masking import masked
 from oneloop.agent.base.messages import Json
+from oneloop.agent.core.inputs import Inputs
 from oneloop.agent.core.slots import Slots
 
 if TYPE_CHECKING:
@@ -33,7 +31,7 @@ class Tool:
     description: str
     schema: Json
     handler: Handler
-    inputs: type[BaseModel]  # what a call must look like
+    inputs: Inputs | None  # None takes any input, for a server that checks its own
     takes_call: bool = False  # the handler's second parameter is the ToolCall
     mcp_names: frozenset[str] = frozenset()  # all that a rule may call a server's tool
 
@@ -98,6 +96,10 @@ class Tool:
         return names
 
     @property
+    def input_names(self) -> list[str]:
+        return self.inputs.names if self.inputs else []
+
+    @property
     def takes_one_file(self) -> bool:
         """Whether its input `path` names the one file that it reads or writes."""
         return self.claude_inputs.get("path") == "file_path"
@@ -143,7 +145,7 @@ class Registry(dict[str, Tool]):
         if old:
             unset = [name for name in _TRAITS if not getattr(new, name)]
             inherited: Json = {name: getattr(old, name) for name in unset}
-            if old.path_input not in new.inputs.model_fields:
+            if old.path_input not in new.input_names:
                 inherited |= {"path_input": new.path_input, "path_is_glob": new.path_is_glob}
             new = replace(new, **inherited)
         self[new.name] = new
@@ -169,28 +171,9 @@ def tool(handler: Handler | None = None, **traits: Any) -> Any:
         traits |= {"harmless": True, "no_effects": True, "without_a_plan": True}
     _, *parameters = inspect.signature(handler, eval_str=True).parameters.values()
     takes_call = bool(parameters) and parameters[0].annotation is ToolCall
-    inputs = _input_model(handler.__name__, parameters[1:] if takes_call else parameters)
-    if "path" in inputs.model_fields and (traits.get("reads") or traits.get("writes")):
+    inputs = Inputs(handler.__name__, parameters[1:] if takes_call else parameters)
+    if "path" in inputs.names and (traits.get("reads") or traits.get("writes")):
         traits.setdefault("path_input", "path")
-    schema = inputs.model_json_schema(schema_generator=_WithoutTitles)
+    schema = inputs.schema()
     description = inspect.getdoc(handler) or ""
     return Tool(handler.__name__, description, schema, handler, inputs, takes_call, **traits)
-
-
-def _input_model(name: str, parameters: list[inspect.Parameter]) -> type[BaseModel]:
-    """A model with a field for each parameter."""
-    fields: Json = {}
-    for each in parameters:
-        default = Field() if each.default is each.empty else each.default  # Field(): required
-        fields[each.name] = (each.annotation, default)
-    return create_model(name, __config__=ConfigDict(extra="forbid"), **fields)
-
-
-class _WithoutTitles(GenerateJsonSchema):
-    """Makes a schema with no titles. They only repeat the names, and each request pays for them."""
-
-    def field_title_should_be_set(self, schema: Any) -> bool:
-        return False
-
-    def model_schema(self, schema: Any) -> Json:
-        return {key: value for key, value in super().model_schema(schema).items() if key != "title"}

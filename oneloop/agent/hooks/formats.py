@@ -230,4 +230,4 @@ def from_claude_inputs(tool: Tool, inputs: Json) -> Json:
     inputs = in_our_names(tool, inputs)
     if tool.shell and inputs.get("timeout"):
         inputs["timeout"] /= 1000
-    return {key: value for key, value in inputs.items() if key in tool.inputs.model_fields}
+    return {key: value for key, value in inputs.items() if key in tool.input_names}

@@ -108,7 +108,7 @@ def validate(agent: Agent, call: Json) -> Json:
     tool = agent.session.tools[name]
     in_our_names(tool, call["input"])  # says why, if it could not be translated
     try:
-        return dict(tool.inputs.model_validate(call["input"]))
+        return tool.inputs.validate(call["input"]) if tool.inputs else dict(call["input"])
     except ValidationError as error:
         raise ToolError(f"Invalid input for {name}. {validation_faults(error)}") from error
 

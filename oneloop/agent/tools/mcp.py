@@ -212,7 +212,7 @@ def _add_tools(session: Session, server: Connection) -> None:
             description=clip(found.description or "", MAX_MCP_DESCRIPTION_CHARS),
             schema=schema,
             handler=partial(server.call, original),
-            inputs=FileModel,  # takes anything: the server checks its own inputs
+            inputs=None,
             takes_call=True,
             mcp_names=frozenset({name, *given, *map(_clean, given)}),
         )

@@ -267,7 +267,7 @@ def test_what_a_rule_covers(agent):
         tool = lead.session.tools["web_fetch"]
         covers, offer = functools.partial(tool.matches, lead), tool.offers
         for pattern, url, expected in cases:
-            inputs = dict(tool.inputs(url=url))
+            inputs = tool.inputs.validate({"url": url})
             assert covers(Rule("allow", "WebFetch", pattern), inputs) == expected, url
             assert covers(parse_rule("allow", *offer(inputs), ""), inputs), url
         for pattern in unreadable:
