@@ -106,7 +106,7 @@ def start_session(
     """Set up what the agents share. Whatever must be ended is left with `cleanup`."""
     session = bare_session(options, frontend, cleanup, folder, env_file)
     if not frontend.live:  # a terminal does this once its prompt is up
-        session.workers.submit(session.client.warm_up)  # while we wait for git and the disk
+        session.client.warm_up()  # which goes on while we read the folder
     settle_trust(session, options)
     _read_the_folder(session, options)
     set_up_model(session, options)

@@ -40,7 +40,7 @@ class Client(Protocol):
         """Send a Messages request, and give its stream's events. A failure is a ModelError."""
 
     def warm_up(self) -> None:
-        """Do now whatever would otherwise slow the first request."""
+        """Start on whatever would otherwise slow the first request."""
 
 
 def new_conversation_id() -> str:

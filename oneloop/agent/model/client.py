@@ -33,7 +33,11 @@ from oneloop.agent.model.failures import api_error
 from oneloop.agent.model.fit import Fit
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx2  # for real when first needed, which on a terminal is during typing
+
+    Certificates = futures.Future[ssl.SSLContext]
 
 STALL_SECONDS = 300  # of silence, unless AGENT_STALL_SECONDS is set
 PING_FACTOR = 12  # a reply may send nothing but pings for this many times as long
@@ -63,10 +67,13 @@ class HttpClient:
         self._lock = threading.Lock()
         self._sockets = OpenSockets()
         self._cleanup = cleanup.enter_context(ExitStack())  # so that it outlasts all who use it
+        self._beside = cleanup.enter_context(futures.ThreadPoolExecutor())
         self._http: httpx2.Client | None = None
 
     def warm_up(self) -> None:
-        self._pool()
+        """Return once the certificates are loading. Only they can use another core meanwhile."""
+        if self._http is None:
+            self._beside.submit(self._pool, self._load_certificates())
 
     def hang_up(self) -> None:
         """Fail every request that is under way. Any thread may call this."""
@@ -138,21 +145,23 @@ class HttpClient:
         }
         return headers | self._custom_headers
 
-    def _pool(self) -> httpx2.Client:
+    def _pool(self, certificates: Certificates | None = None) -> httpx2.Client:
         """The connections, made on first use."""
         with self._lock, _connecting():
             if self._http is None:
-                self._http = self._cleanup.enter_context(self._open())
+                http = self._open(certificates or self._load_certificates())
+                self._http = self._cleanup.enter_context(http)
             return self._http
 
-    def _open(self) -> httpx2.Client:
-        """httpx2 reads the proxy and certificate variables by itself."""
+    def _load_certificates(self) -> Certificates:
+        """Start on them. We load them once, or each proxy would load them again."""
         import httpcore2
 
-        # Once, or each proxy loads the certificates again. It takes as long as the import below.
-        with futures.ThreadPoolExecutor(1) as beside:
-            certificates = beside.submit(httpcore2.default_ssl_context)
-            import httpx2
+        return self._beside.submit(httpcore2.default_ssl_context)
+
+    def _open(self, certificates: Certificates) -> httpx2.Client:
+        """httpx2 reads the proxy variables by itself."""
+        import httpx2
 
         return httpx2.Client(
             base_url=self.url,

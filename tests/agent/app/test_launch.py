@@ -31,3 +31,32 @@ def test_the_first_request_waits_for_no_package_that_it_does_not_need(agent):
     loaded = set(json.loads(path.read_text()))
     assert {"httpx2", "oneloop.agent.extensions.rewind"} <= loaded
     assert not loaded & LATER
+
+
+# Notes, in order, when the certificates start to load and when each program starts.
+NOTE_ORDER = """
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+def note(word):
+    with open({path!r}, "a") as file:
+        print(word, file=file)
+
+def submit(self, work, *arguments, usual=ThreadPoolExecutor.submit, **named):
+    if getattr(work, "__name__", "") == "default_ssl_context":
+        note("certificates")
+    return usual(self, work, *arguments, **named)
+
+ThreadPoolExecutor.submit = submit
+sys.addaudithook(lambda event, facts: event == "subprocess.Popen" and note(facts[1][0]))
+"""
+
+
+@pytest.mark.slow
+def test_the_certificates_load_once_and_while_the_folder_is_read(agent):
+    path = agent.folder / "order.txt"
+    agent.cold = True
+    agent.run("Fine.", env=agent.customize(NOTE_ORDER.format(path=str(path))))
+    first, *rest = path.read_text().split()
+    assert first == "certificates"
+    assert "git" in rest and "certificates" not in rest

@@ -1,6 +1,5 @@
 """Our request as theirs, and our history as the Messages API can still take it."""
 
-
 from oneloop.agent.model.chat.kept import MARK, details_in, signature_for, without_kept
 from oneloop.agent.model.chat.request import chat_request
 
