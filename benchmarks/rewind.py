@@ -1,7 +1,7 @@
 """What a checkpoint of the `rewind` extension costs, beside `git status` on the same files.
 
-A checkpoint's time runs from typing a prompt until its request arrives, so it includes the little
-else that starts a turn.
+It is taken while the model thinks, and a turn lasts until it is done. So its time is that of a
+whole turn, with a model that answers at once. The request's is from typing until that arrives.
 """
 
 import argparse
@@ -16,6 +16,7 @@ from itertools import repeat
 from pathlib import Path
 from statistics import median
 from subprocess import PIPE, STDOUT
+from typing import NamedTuple
 from unittest import mock
 
 from benchmarks.contestants import BenchError
@@ -28,6 +29,13 @@ from oneloop.isolation import scratch_environment, scripted_model
 README = ROOT / "docs" / "electives" / "rewind" / "README.md"
 MAX_RATIO = 2
 ANSWER = "Noted."
+
+
+class Times(NamedTuple):
+    """Seconds from typing a prompt."""
+
+    request: float
+    checkpoint: float
 
 
 def git(*words: str) -> None:
@@ -56,21 +64,21 @@ def seconds(action: Callable[[], None]) -> float:
 
 
 @contextmanager
-def conversation() -> Iterator[Callable[[], float]]:
-    """Start the agent. Give a function that types a prompt and times its checkpoint."""
+def conversation() -> Iterator[Callable[[], Times]]:
+    """Start the agent. Give a function that types a prompt, and times what follows."""
     arrivals = []
 
     def answer(_: Request) -> Turn:
         arrivals.append(time.perf_counter())
         return say(ANSWER)
 
-    def checkpoint() -> float:
+    def checkpoint() -> Times:
         assert agent.stdin and agent.stdout
         started = time.perf_counter()
         print("A prompt.", file=agent.stdin, flush=True)
         if not any(ANSWER in line for line in agent.stdout):
             raise BenchError("The agent ended before it answered.")
-        return arrivals[-1] - started
+        return Times(arrivals[-1] - started, time.perf_counter() - started)
 
     command = [sys.executable, str(AGENT), "--no-extensions", "--extension", "rewind"]
     with ScriptedAPI(repeat(answer)) as api:
@@ -84,15 +92,15 @@ def conversation() -> Iterator[Callable[[], float]]:
         raise BenchError("A checkpoint failed, so its time means nothing.")
 
 
-def compare(checkpoint: Callable[[], float], edited: list[Path], rounds: int) -> list[float]:
-    """The medians of `git status` and a checkpoint, each round after an edit to these files."""
+def compare(checkpoint: Callable[[], Times], edited: list[Path], rounds: int) -> list[float]:
+    """The medians of `git status`, a request and a checkpoint, after an edit to these files."""
     ours, theirs = [], []
     for _ in range(rounds):
         for file in edited:
             file.write_text(file.read_text() + "value += 1\n")
         theirs.append(seconds(lambda: git("status")))
         ours.append(checkpoint())
-    return [median(theirs), median(ours)]
+    return [median(theirs), *map(median, zip(*ours, strict=True))]
 
 
 def measure(count: int, rounds: int) -> tuple[str, float]:
@@ -103,11 +111,15 @@ def measure(count: int, rounds: int) -> tuple[str, float]:
     with conversation() as checkpoint:
         first = checkpoint()
         for edited in ([], files[:: count // 5][:5]):
-            theirs, ours = compare(checkpoint, edited, rounds)
+            theirs, request, ours = compare(checkpoint, edited, rounds)
             ratios.append(ours / theirs)
-            rows.append([str(len(edited)), ms(theirs), ms(ours), f"{ours / theirs:.2f}"])
-    head = ["Files changed", "`git status`, ms", "Checkpoint, ms", "Ratio"]
-    facts = f"{count:,} files, median of {rounds}. The first, with the launch, took {first:.1f} s."
+            times = [ms(theirs), ms(ours), f"{ours / theirs:.2f}", ms(request)]
+            rows.append([str(len(edited)), *times])
+    head = ["Files changed", "`git status`, ms", "Checkpoint, ms", "Ratio", "Request, ms"]
+    facts = (
+        f"{count:,} files, median of {rounds}. From the launch, the first checkpoint took "
+        f"{first.checkpoint:.1f} s, and its request {first.request:.1f} s."
+    )
     return f"{table(head, rows)}\n\n{facts}", max(ratios)
 
 

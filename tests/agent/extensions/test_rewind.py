@@ -59,6 +59,20 @@ def run_first(agent, module, name, action):
     agent.code.write_text(code + agent.code.read_text())
 
 
+def test_the_request_does_not_wait_for_the_checkpoint(agent):
+    agent.write("a.txt", "old")
+    asked = agent.folder / "asked"
+    held_up = f"while not os.path.exists({str(asked)!r}): __import__('time').sleep(0.01)"
+    run_first(agent, "saving", "read_entry", held_up)
+
+    def wreck(request):
+        asked.touch()
+        return sh("rm a.txt")
+
+    run = agent.talk(["Wreck it.", "/rewind 1"], wreck, "Gone.")
+    assert "recreate a.txt" in run.stderr and read(agent, "a.txt") == "old"
+
+
 def test_files_and_conversation_go_back_outside_a_repository(agent):
     agent.write("a.txt", "old")
     damage = call("bash", command="rm a.txt; mkdir -p new/deep; echo x > new/deep/b.txt")

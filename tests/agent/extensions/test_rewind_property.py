@@ -15,7 +15,8 @@ import pytest
 from oneloop.agent.core.tool import imagined_call
 from oneloop.agent.extensions import rewind
 from oneloop.agent.extensions.rewind import saving
-from oneloop.agent.extensions.rewind.watching import before_prompt, watch_call
+from oneloop.agent.extensions.rewind.prompts import before_prompt
+from oneloop.agent.extensions.rewind.watching import watch_call
 
 SEED = int(os.environ.get("SOAK_SEED", 0))
 SCALE = int(os.environ.get("SOAK_SCALE", 1))
@@ -77,13 +78,14 @@ class Story:
 
     def turn(self):
         self.prompts.append((self.files(), set()))
-        before_prompt(self.lead, "Go on.")
-        for _ in range(self.chance.randint(1, 2)):
-            with watch_call(self.lead, imagined_call("bash", {"command": "./change"})):
-                for _ in range(self.chance.randint(1, 3)):
-                    self.act("turn")
-            if self.chance.random() < 0.2:  # an editor saves while the model thinks
-                self.user()
+        with self.lead.turn.cleanup:
+            before_prompt(self.lead, "Go on.")
+            for _ in range(self.chance.randint(1, 2)):
+                with watch_call(self.lead, imagined_call("bash", {"command": "./change"})):
+                    for _ in range(self.chance.randint(1, 3)):
+                        self.act("turn")
+                if self.chance.random() < 0.2:  # an editor saves while the model thinks
+                    self.user()
 
     def rewind(self):
         number = self.chance.randint(1, len(self.prompts))

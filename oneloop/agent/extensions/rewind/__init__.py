@@ -6,13 +6,9 @@ from functools import partial
 from oneloop.agent.core.state import Session
 from oneloop.agent.extensions.rewind.commands import slash_diff as slash_diff
 from oneloop.agent.extensions.rewind.commands import slash_rewind as slash_rewind
+from oneloop.agent.extensions.rewind.prompts import before_prompt
 from oneloop.agent.extensions.rewind.recorder import Recorder
-from oneloop.agent.extensions.rewind.watching import (
-    before_prompt,
-    watch_call,
-    watch_job,
-    watch_stop,
-)
+from oneloop.agent.extensions.rewind.watching import watch_call, watch_job, watch_stop
 
 
 def setup(session: Session, options: Namespace) -> None:

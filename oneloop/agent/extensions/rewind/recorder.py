@@ -3,6 +3,7 @@
 import os
 import threading
 from collections.abc import Iterator
+from concurrent import futures
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
@@ -40,6 +41,7 @@ class Recorder:
         self.reported: set[str] = set()
         self.built: set[str] = set()  # what we hold no copy of, but our own commands wrote
         self.is_behind = False  # whether the latest look has failed
+        self.checkpointing: futures.Future[None] | None = None  # for the latest prompt
 
     def file(self, suffix: str) -> Path:
         return self.store.file_of(self.session.id, suffix)
@@ -58,7 +60,12 @@ class Recorder:
         except AgentError as error:
             self.session.warn_once(f"/rewind may not be able to take this back. {error}")
 
-    def look(self) -> None:
+    def wait_for_checkpoint(self) -> None:
+        """Whatever may change a file calls this first, or /rewind would not go back past it."""
+        if self.checkpointing and not self.checkpointing.done():
+            futures.wait([self.checkpointing])
+
+    def look(self, unwanted: threading.Event | None = None) -> None:
         """Log what has changed since the last look. That ends the span, if there is one."""
         span = self.span
         self.span = None  # first, so that after a failure nothing is taken for ours
@@ -68,7 +75,7 @@ class Recorder:
         has_past = self.conversation == self.session.id or self._take_up()
         self._notice_pruning()
         try:
-            found = self.snapshot.look()
+            found = self.snapshot.look(unwanted)
         except Unsuitable as error:
             self.suitable = False
             self.session.warn(f"/rewind covers the file tools here, but not commands. {error}")
@@ -97,6 +104,7 @@ class Recorder:
 
     def beyond_undo(self) -> list[Path] | None:
         """What a command could neither have taken back nor make again. None means all files."""
+        self.wait_for_checkpoint()
         with self.mutex:
             if self.is_behind or not self.suitable:
                 return None

@@ -1,4 +1,4 @@
-"""Where the recorder meets the loop: before a prompt, around a call, and around a command."""
+"""Where the recorder meets the loop: around a call, the Stop hooks, and a command."""
 
 import math
 import os
@@ -6,34 +6,16 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from oneloop.agent.base.messages import as_typed
 from oneloop.agent.base.process import signals_held
 from oneloop.agent.core.seams import Launch
 from oneloop.agent.core.state import Agent
 from oneloop.agent.core.tool import ToolCall
 from oneloop.agent.extensions.rewind.heads import Heads
 from oneloop.agent.extensions.rewind.log import Change, append_log
-from oneloop.agent.extensions.rewind.pruning import tidy
 from oneloop.agent.extensions.rewind.recorder import Recorder
 from oneloop.agent.extensions.rewind.saving import read_entry
-from oneloop.agent.extensions.rewind.timeline import checkpoint, load_timeline, save_timeline
 from oneloop.agent.hooks.config import Hooks
 from oneloop.agent.permissions.decide import is_harmless
-
-
-def before_prompt(agent: Agent, prompt: str) -> None:
-    """Take a checkpoint. A turn that news has started counts as part of the one before it."""
-    if not (agent.is_lead and prompt):
-        return
-    recorder = agent.session.state[Recorder]
-    with recorder.forgiving(), recorder.locked():
-        recorder.catch_up()
-    # The conversation can be rewound even if that failed.
-    with recorder.forgiving(), recorder.locked():
-        timeline = load_timeline(agent.session)
-        timeline.prompts.append(checkpoint(agent, as_typed(prompt)))
-        save_timeline(agent.session, timeline)
-        tidy(recorder, timeline)
 
 
 @contextmanager
@@ -75,6 +57,7 @@ def _may_change_anything(agent: Agent, call: ToolCall) -> bool:
 @contextmanager
 def _watch_project(recorder: Recorder, command: str) -> Iterator[None]:
     """Look at every file before and after."""
+    recorder.wait_for_checkpoint()
     token = object()
     try:
         with recorder.forgiving(), recorder.locked():
@@ -99,6 +82,7 @@ def _end(recorder: Recorder, running: dict[object, str], token: object) -> None:
 @contextmanager
 def _watch_file(recorder: Recorder, path: Path) -> Iterator[None]:
     """Look at one file, of any size and in any place, and at the folders that it will need."""
+    recorder.wait_for_checkpoint()
     store = recorder.store
     paths = [path, *(folder for folder in path.parents if not os.path.lexists(folder))]
     inside = path.is_relative_to(store.root)

@@ -218,7 +218,7 @@ def test_a_command_asks_in_a_bulky_worktree_of_which_rewind_has_no_copy(agent):
 def test_a_command_asks_when_rewinds_last_look_has_failed(agent):
     code = "from oneloop.agent.base.errors import AgentError\n"
     code += "from oneloop.agent.extensions.rewind import saving\n"
-    code += "def look(self):\n    raise AgentError('The disk is full.')\n"
+    code += "def look(*_):\n    raise AgentError('The disk is full.')\n"
     run_first(agent, f"{code}saving.Snapshot.look = look")
     assert agent.run(bash("touch a"), mode="default", args=ON).errors == [True]
 

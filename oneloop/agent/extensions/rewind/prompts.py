@@ -1,0 +1,62 @@
+"""A checkpoint for each prompt. It is taken while the model thinks, as the first can take seconds.
+
+No call that could change a file starts before it is done, and no turn ends while it goes on.
+"""
+
+import threading
+from collections.abc import Iterator
+from concurrent import futures
+from contextlib import contextmanager, suppress
+
+from oneloop.agent.base.messages import as_typed
+from oneloop.agent.base.process import signals_held
+from oneloop.agent.core.state import Agent
+from oneloop.agent.extensions.rewind.log import log_size
+from oneloop.agent.extensions.rewind.pruning import tidy
+from oneloop.agent.extensions.rewind.recorder import Recorder
+from oneloop.agent.extensions.rewind.timeline import (
+    Checkpoint,
+    checkpoint,
+    load_timeline,
+    save_timeline,
+)
+
+
+def before_prompt(agent: Agent, prompt: str) -> None:
+    """Start on a checkpoint. A turn that news has started counts as part of the one before it."""
+    if agent.is_lead and prompt:
+        point = checkpoint(agent, as_typed(prompt))  # now, as the prompt is about to be stored
+        with signals_held():
+            agent.turn.cleanup.enter_context(_completing(agent.session.state[Recorder], point))
+
+
+@contextmanager
+def _completing(recorder: Recorder, point: Checkpoint) -> Iterator[None]:
+    """Complete a checkpoint beside a block. After Ctrl-C, one that is still copying is given up."""
+    unwanted = threading.Event()
+    work = recorder.session.workers.submit(_complete, recorder, point, unwanted)
+    recorder.checkpointing = work
+    try:
+        yield
+        work.result()
+    except Exception:  # the turn has failed, but its prompt is in the history
+        futures.wait([work])
+        raise
+    finally:
+        unwanted.set()
+        futures.wait([work])
+
+
+def _complete(recorder: Recorder, point: Checkpoint, unwanted: threading.Event) -> None:
+    """Log what has happened to the files so far, and store the checkpoint."""
+    with suppress(futures.CancelledError):
+        with recorder.forgiving(), recorder.locked():
+            recorder.look(unwanted)
+            recorder.watch()
+        # The conversation can be rewound even if that failed.
+        with recorder.forgiving(), recorder.locked():
+            point.log_size = log_size(recorder.file(".log"))
+            timeline = load_timeline(recorder.session)
+            timeline.prompts.append(point)
+            save_timeline(recorder.session, timeline)
+            tidy(recorder, timeline)
