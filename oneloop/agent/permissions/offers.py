@@ -11,7 +11,13 @@ from oneloop.agent.permissions.decide import covered, uncovered_parts
 from oneloop.agent.permissions.doubts import doubt_about
 from oneloop.agent.permissions.git_staging import overrides
 from oneloop.agent.permissions.preludes import without_variables
-from oneloop.agent.permissions.programs import FILE_READERS, HAS_SUBCOMMANDS, operands
+from oneloop.agent.permissions.programs import (
+    FILE_READERS,
+    HAS_SUBCOMMANDS,
+    TASK_RUNNERS,
+    operands,
+    tasks_in,
+)
 from oneloop.agent.permissions.read_only import READ_ONLY
 from oneloop.agent.permissions.rules import parse_rule, rules_for, split_rules
 from oneloop.agent.permissions.shell import Script, read_command
@@ -108,6 +114,8 @@ def _prefix_of(words: list[str]) -> list[str]:
         return []
     if program in _BY_NAME:
         return words[:1]
+    if program in TASK_RUNNERS and len(tasks_in(words)) > 1:
+        return []
     if re.fullmatch(_INTERPRETER, program):
         has_script = len(words) > 1 and re.fullmatch(_SCRIPT, words[1])
         return words[:2] + _names(words[2:]) if has_script else []

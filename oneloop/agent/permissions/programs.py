@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from itertools import islice, pairwise
+from itertools import dropwhile, islice, pairwise
 
 FILE_READERS = re.compile(  # these show what is in the files that they are given
     r"cat|tac|head|tail|less|more|nl|wc|[ef]?grep|rg|sed|awk|cut|sort|uniq|diff|cmp|jq|od|xxd"
@@ -18,12 +18,16 @@ NAMES_ONLY = {"echo", "printf", "ls", "find", "stat", "test", "du", "which", "ty
 NAMES_ONLY |= {"mkdir", "touch", "chmod", "chown", "rm", "tr", "basename", "dirname", "realpath"}
 # After these, a word such as `rm` is a subcommand.
 HAS_SUBCOMMANDS = {"git", "gh", "docker", "podman", "npm", "pnpm", "yarn", "pip", "cargo", "apt"}
+# These run every task that they are given, as in `make test deploy`.
+TASK_RUNNERS = {"make", "gmake", "just", "rake", "ninja", "mvn", "mvnw", "gradle", "gradlew"}
 GIT_READERS = {"status", "log", "diff", "show", "blame", "grep", "shortlog", "whatchanged"}
 GIT_READERS |= {"reflog", "stash", "rev-list", "diff-tree", "diff-index", "diff-files"}
 
 _IN_PLACE = re.compile(r"-[a-zA-Z]*i|--i")  # sed -ni, perl -pi, sed --in-place
 _OUTPUT_OPTION = re.compile(r"-[a-zA-Z]*o|-O|--out[\w-]*")  # its value is the next word
 _OUTPUT_WORD = re.compile(r"(?:of=|--out[\w-]*=|-o)(.+)")
+_NO_TASK = re.compile(r"-.*|\d+|\w+=.*", re.DOTALL)  # as in `make -j 4 V=1`
+_RUNNER_OPTION_WITH_VALUE = {"-C", "-f", "-p", "-pl", "--tests"}
 _GIT_OPTION_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 _SED_ADDRESS = r"(?:\+?\d+|\$|/(?:[^/\\]|\\.)*/)"
 _SED_PRINTS = re.compile(rf"(?:(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)?[pq=](?:; *|$))+")  # 1,5p
@@ -49,6 +53,16 @@ _JQ_OPTIONS_WITH_VALUES = {"--arg": 2, "--argjson": 2, "--indent": 1}
 def operands(arguments: list[str]) -> list[str]:
     """The arguments that are not options."""
     return [word for word in arguments if not word.startswith("-")]
+
+
+def tasks_in(words: list[str]) -> list[str]:
+    """The tasks that a command gives to `make` or its like, which may come after a launcher."""
+    from_the_runner = dropwhile(lambda word: os.path.basename(word) not in TASK_RUNNERS, words)
+    return [
+        word
+        for before, word in pairwise(from_the_runner)
+        if before not in _RUNNER_OPTION_WITH_VALUE and not _NO_TASK.fullmatch(word)
+    ]
 
 
 def git_subcommand(arguments: list[str]) -> list[str]:

@@ -17,6 +17,7 @@ from oneloop.agent.permissions.programs import (
     beyond_reading,
     git_subcommand,
     jq_operands,
+    tasks_in,
 )
 from oneloop.agent.permissions.shell import Script, is_glob, unquoted
 from oneloop.agent.permissions.suspects import program_name
@@ -124,10 +125,12 @@ def oversteps(agent: Agent, rule: Rule, script: Script, words: list[str]) -> boo
     """Whether a reading command does what its rule's `*` cannot mean: write, run or read outside.
 
     `Bash(git diff:*)` does not cover `--output`, nor `Bash(cat:*)` a file in the user's home,
-    nor `Bash(git commit:*)` `--amend`, unless the rule spells that out.
+    nor `Bash(git commit:*)` `--amend`, nor `Bash(make test:*)` `deploy`, unless it is spelled out.
     """
     if "*" not in rule.pattern or not words:
         return False
+    if _adds_a_task(rule, words):
+        return True
     program, arguments = program_name(words[0]), words[1:]
     values = list(map(unquoted, arguments))
     spelled = [unquoted(word).rstrip(":*") for word in rule.pattern.split()[1:]]
@@ -142,6 +145,12 @@ def oversteps(agent: Agent, rule: Rule, script: Script, words: list[str]) -> boo
     if is_git_reader or (FILE_READERS.fullmatch(program) and program != "cp"):
         excess += [word for word in arguments if _leads_outside(agent, script, word)]
     return not all(_is_spelled(unquoted(word), spelled) for word in excess)
+
+
+def _adds_a_task(rule: Rule, words: list[str]) -> bool:
+    """Whether a rule names tasks, and the command has more. `Bash(make:*)` is for any of them."""
+    named = tasks_in(rule.pattern.removesuffix(":*").removesuffix(" *").split())
+    return 0 < len(named) < len(tasks_in(list(map(unquoted, words))))
 
 
 def _is_spelled(word: str, spelled: list[str]) -> bool:

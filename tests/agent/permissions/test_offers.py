@@ -34,6 +34,7 @@ PREFIXES = {
 # Any prefix of one of these would allow something of another kind.
 EXACT = ["git push", "git checkout main", "git reset HEAD a", "git switch main", "git stash"]
 EXACT += ["git stash list -p", "timeout 5 git commit -m x", "make", "make -j4 test", "npm run"]
+EXACT += ["make test deploy", "make lint test", "./gradlew test publish", "just test -v ship"]
 EXACT += ["make docs -k deploy", "npm --prefix web test", "npm install", "gh pr --help"]
 EXACT += ["gh api user", "docker compose -f a.yml ps", "docker exec box ls", "docker rm test"]
 EXACT += ["uv run --with x pytest", "uv run python -c pass", "python -m pip install rich"]
@@ -58,6 +59,17 @@ def test_a_prefix_names_the_whole_command_and_none_of_its_arguments(lead):
 
 def test_no_prefix_is_offered_that_would_open_other_commands(lead):
     assert [offered(lead, line) for line in EXACT] == [[f"Bash({line})"] for line in EXACT]
+
+
+def test_a_rule_for_one_task_is_not_one_for_the_next(lead):
+    prefixes = ["make test", "./gradlew test", "timeout 9 rake spec", "make -C docs", "mvn"]
+    patterns = [*(f"{each}:*" for each in prefixes), "just check *", "just e2e-*"]
+    add_rules(lead.session, "allow", [f"Bash({each})" for each in patterns], "always")
+    same = ["make test", "make test -j 4 V=1", "./gradlew test --tests Cart", "just e2e-web"]
+    same += ["timeout 9 rake spec --trace", "make -C docs clean html", "mvn clean deploy"]
+    more = ["make test deploy", "make test -k 'deploy'", "make test V=1 build/app", "just check x"]
+    more += ["./gradlew test publish", "timeout 9 rake spec db:drop", "just e2e-web deploy"]
+    assert [line for line in same + more if passes(lead, line)] == same
 
 
 def test_each_part_gets_its_own_rule_so_that_the_next_message_matches_too(lead):
