@@ -33,9 +33,6 @@ from oneloop.agent.core.transcript import Transcript, record, standing
 class Client(Protocol):
     """The way to a model."""
 
-    def sendable(self, entry: Json) -> Json:
-        """A message of the history, less what only the other wire would take."""
-
     def stream(self, body: bytes) -> AbstractContextManager[Iterator[Json]]:
         """Send a Messages request, and give its stream's events. A failure is a ModelError."""
 

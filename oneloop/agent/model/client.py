@@ -9,7 +9,7 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from concurrent import futures
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -64,6 +64,7 @@ class HttpClient:
         self.stall_seconds = number_setting("AGENT_STALL_SECONDS", STALL_SECONDS, settings)
         self.fit = Fit()
         self._custom_headers = _header_lines(settings.get(HEADERS_NAME, ""))
+        self._clean_body = b""  # the latest that had nothing of the other wire's
         self._lock = threading.Lock()
         self._sockets = OpenSockets()
         self._cleanup = cleanup.enter_context(ExitStack())  # so that it outlasts all who use it
@@ -71,7 +72,7 @@ class HttpClient:
         self._http: httpx2.Client | None = None
 
     def warm_up(self) -> None:
-        """Return once the certificates are loading. Only they can use another core meanwhile."""
+        """Start loading the certificates, and making the pool, on other threads."""
         if self._http is None:
             self._beside.submit(self._pool, self._load_certificates())
 
@@ -96,11 +97,13 @@ class HttpClient:
         _keep_alive(step, facts)
         self._sockets.note(step, facts)
 
-    def sendable(self, entry: Json) -> Json:
-        return without_kept(entry)
-
-    def stream(self, body: bytes) -> AbstractContextManager[Iterator[Json]]:
-        return self._exchange(body)
+    @contextmanager
+    def stream(self, body: bytes) -> Iterator[Iterator[Json]]:
+        sendable = without_kept(body, self._clean_body)
+        if sendable is body:
+            self._clean_body = body
+        with self._exchange(sendable) as events:
+            yield events
 
     @contextmanager
     def _exchange(self, body: bytes) -> Iterator[Iterator[Json]]:
@@ -154,7 +157,7 @@ class HttpClient:
             return self._http
 
     def _load_certificates(self) -> Certificates:
-        """Start on them. We load them once, or each proxy would load them again."""
+        """Start loading the certificates. Left to httpx2, each proxy would load them again."""
         import httpcore2
 
         return self._beside.submit(httpcore2.default_ssl_context)

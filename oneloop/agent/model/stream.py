@@ -132,10 +132,9 @@ def encode(agent: Agent, body: Json) -> bytes:
     agent.context.state.put(_Encoded())  # until this is whole again, as Ctrl-C can come at any line
     if done.count < len(messages):
         done.data += b"," if done.count else b""
-        new = [agent.session.client.sendable(entry) for entry in messages[done.count :]]
-        done.data += to_json(new)[1:-1]
+        done.data += to_json(messages[done.count :])[1:-1]
         done.count = len(messages)
         done.last = messages[-1]
     agent.context.state.put(done)
     rest = to_json({key: value for key, value in body.items() if key != "messages"})
-    return b"".join([b'{"messages":[', done.data, b"],", rest[1:]])
+    return b"".join([rest[:-1], b',"messages":[', done.data, b"]}"])  # what grows comes last

@@ -1,5 +1,7 @@
 """Our request as theirs, and our history as the Messages API can still take it."""
 
+import json
+
 from oneloop.agent.model.chat.kept import MARK, details_in, signature_for, without_kept
 from oneloop.agent.model.chat.request import chat_request
 
@@ -79,10 +81,20 @@ def test_only_what_was_kept_is_taken_out_for_the_messages_api():
     anthropics = {"type": "thinking", "thinking": "", "signature": "SIGNED"}
     call = use("a", input={MARK: "an input of that name"})
     content = [theirs, anthropics, text(f'"{MARK}"'), call | {MARK: {"extra_content": 1}}]
-    reply = without_kept({"role": "assistant", "content": content})
+    body = json.dumps({"messages": [{"role": "assistant", "content": content}]}).encode()
+    [reply] = json.loads(without_kept(body))["messages"]
     assert reply["content"] == [anthropics, text(f'"{MARK}"'), call]
-    assert content[0] is theirs and MARK in content[-1]  # the history has them still
 
 
 def test_a_damaged_signature_holds_no_details():
     assert details_in({"signature": signature_for([{"data": "x"}])[:-6]}) == []
+
+
+def test_a_mark_is_found_wherever_a_request_parts_from_the_last_clean_one():
+    call = {"type": "tool_use", "id": "a", "name": "glob", "input": {}}
+    plain = {"role": "assistant", "content": [call]}
+    marked = {"role": "assistant", "content": [call | {MARK: {"extra": 1}}]}
+    clean = json.dumps({"messages": [plain, plain]}).encode()
+    for messages in ([plain, plain, marked], [marked, plain, plain], [marked]):
+        body = json.dumps({"messages": messages}).encode()
+        assert json.loads(without_kept(body, clean))["messages"] == [plain] * len(messages)

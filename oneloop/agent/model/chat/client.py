@@ -26,9 +26,6 @@ class ChatClient(HttpClient):
     provider = OPENAI
     path = "/chat/completions"
 
-    def sendable(self, entry: Json) -> Json:
-        return entry
-
     @contextmanager
     def stream(self, body: bytes) -> Iterator[Iterator[Json]]:
         request = json.loads(body)

@@ -36,12 +36,19 @@ def details_in(block: Json) -> list[Any]:
     return []
 
 
-def without_kept(entry: Json) -> Json:
-    """A message that the Messages API will take, though it may have come over the other wire."""
-    blocks = [block for block in entry["content"] if not is_chat_thinking(block)]
-    return entry | {"content": [_without_mark(block) for block in blocks]}
+def without_kept(body: bytes, clean: bytes = b"") -> bytes:
+    """A request that the Messages API will take, though its history began on the other wire.
 
-
-def _without_mark(block: Json) -> Json:
-    """A block less what a server wanted back with it."""
-    return {key: value for key, value in block.items() if key != MARK}
+    `clean` is an earlier request that had no MARK. To compare is quicker than to search again.
+    """
+    mark = f'"{MARK}'.encode()
+    known = memoryview(clean)[: -len(b"]}")]  # where the next messages go
+    searched = max(len(known) - len(mark), 0) if body.startswith(known) else 0
+    if body.find(mark, searched) < 0:
+        return body
+    request = json.loads(body)
+    for entry in request["messages"]:
+        entry["content"] = [block for block in entry["content"] if not is_chat_thinking(block)]
+        for block in entry["content"]:
+            block.pop(MARK, None)
+    return json.dumps(request).encode()
