@@ -26,7 +26,7 @@ def run(argv: list[str] | None = None, env_file: Path | None = None) -> NoReturn
     """Be the whole of this process. `env_file` is the course's .env, if that is to be read."""
     atexit.register(gc.freeze)  # or Python walks every object once more as it exits
     gc.freeze()  # what has been loaded will stay
-    gc.set_threshold(50_000)  # the default collects again and again while more packages load
+    gc.set_threshold(10_000)  # the default collects again and again while more packages load
     gc.enable()
     for stream in (sys.stdin, sys.stdout):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]

@@ -59,7 +59,7 @@ def bash(
         job.is_service = service
         if asked or should_run_background(agent, job, timeout):
             return _detach(agent, job)
-        return job.outcome.result()
+        return job.result()
     except BaseException as stop:  # such as Ctrl-C
         if job:
             stop.add_note(job.cut_short())

@@ -8,6 +8,7 @@ import secrets
 from concurrent import futures
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,7 @@ MAX_NOTICE_CHARS = 10_000
 class Jobs:
     """A session's commands that are running now, whichever agent started them."""
 
-    running: set[Job] = field(default_factory=set)
+    running: dict[str, Job] = field(default_factory=dict)  # by id
     detach_seconds: float = field(
         default_factory=lambda: number_setting("AGENT_DETACH_SECONDS", DETACH_SECONDS)
     )
@@ -56,14 +57,16 @@ class Job:
         self.copied = False
         self.logged_bytes = 0  # of its output
         self.is_service = False
+        self.was_stopped = False  # before its end: by a limit, or on request
         self.sent_away = False  # by the user, who does not want to wait for it
         self.trip = Trip(agent.folder)
         call.state.put(self.trip)
         launch = agent.session.seams.launch(agent, call, command)
         self.outcome = agent.session.workers.submit(self.run, launch, timeout)
         running = agent.session.state[Jobs].running
-        running.add(self)
-        self.outcome.add_done_callback(lambda _: running.discard(self))
+        running[self.id] = self
+        # A callback that named the job would make a cycle, and keep its output in memory.
+        self.outcome.add_done_callback(partial(running.pop, self.id))
 
     def run(self, launch: AbstractContextManager[str], timeout: float) -> str:
         closing = self.agent.session.closing
@@ -73,9 +76,16 @@ class Job:
                     run_bash(line, self.trip.start, timeout, self.follow, closing)
                 )
         except ToolError as error:  # which holds the output so far
-            error.args = (self.trip.read(str(error)),)
-            raise
+            self.was_stopped = True
+            return self.trip.read(str(error))  # kept, the error would hold this job in a cycle
         self.call.command_failed = bool(re.search(r"\[exit status -?\d+\]$", text))
+        return text
+
+    def result(self) -> str:
+        """What it printed, once it has ended. If it was stopped, that is in a ToolError."""
+        text = self.outcome.result()
+        if self.was_stopped:
+            raise ToolError(text)
         return text
 
     def follow(self, output: bytearray) -> bool:
@@ -102,8 +112,8 @@ class Job:
     def cut_short(self) -> str:
         """Stop the job, and return its output so far."""
         self.stop()
-        error = self.outcome.exception()
-        return str(error).rpartition("\n[Stopped")[0] if error else self.outcome.result()
+        text = "" if self.outcome.exception() else self.outcome.result()
+        return text.rpartition("\n[Stopped")[0] if self.was_stopped else text
 
 
 def job_results(agent: Agent) -> str:
@@ -120,7 +130,7 @@ def notification(agent: Agent, job: Job) -> str:
     """Forget a finished job, run its PostToolUse hooks, and word its result for the model."""
     del agent.state[Background][job.id]
     error = job.outcome.exception()
-    failed = bool(error)
+    failed = bool(error) or job.was_stopped
     text = str(error) if error else job.outcome.result()
     call = replace(job.call, job_id="")  # it has now run to its end
     agent.emit(JobEnded(job.id, call, text, failed))
@@ -138,7 +148,7 @@ def notification(agent: Agent, job: Job) -> str:
 
 def running_jobs(session: Session) -> list[Job]:
     """Every agent's commands that are running now, in the background or not."""
-    return sorted(session.state[Jobs].running.copy(), key=lambda job: job.id)
+    return sorted(session.state[Jobs].running.copy().values(), key=lambda job: job.id)
 
 
 def send_to_background(agent: Agent) -> bool:

@@ -1,5 +1,6 @@
 """Slow commands detach, their results come back once, and none outlives the agent."""
 
+import gc
 import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
@@ -8,7 +9,8 @@ import pytest
 from harness import complete, then_done, wait_until
 
 from oneloop.agent import Conversation
-from oneloop.agent.tools.jobs import send_to_background
+from oneloop.agent.loop.calls import run_tool
+from oneloop.agent.tools.jobs import Job, send_to_background
 from oneloop.api import ScriptedAPI, call, fail, say
 
 WAIT = "until test -e go; do sleep 0.01; done"
@@ -257,3 +259,18 @@ def test_the_model_is_told_what_an_ordinary_exit_ended(agent):
     )
     news = agent.run(args=CONTINUE).requests[0].new_text
     assert job_id(first.results[0]) in news and "adaline" in news
+
+
+@pytest.mark.parametrize(
+    "inputs", [{"command": "echo hi"}, {"command": "yes"}, {"command": WAIT, "timeout": 0.05}]
+)
+def test_an_ended_commands_output_does_not_wait_for_the_garbage_collector(agent, inputs, request):
+    def jobs():
+        return [each for each in gc.get_objects() if type(each) is Job and each.agent is lead]
+
+    request.addfinalizer(gc.enable)
+    with agent.lead() as lead:
+        gc.disable()
+        result = run_tool(lead, {"id": "1", "name": "bash", "input": inputs})
+        assert result["is_error"] == (inputs["command"] != "echo hi")
+        wait_until(lambda: not jobs(), "the job to be freed")
