@@ -76,6 +76,7 @@ def run_tool(agent: Agent, block: Json, by_user: bool = False) -> Json:
             check_reach(agent, call)
             for watch in agent.session.seams.watchers:
                 watching.enter_context(watch(agent, call))
+            check_interrupt(agent)  # again, as a watcher can take long
             text = agent.session.tools[call.name].run(agent, call)
         except Exception as error:  # a bug in a tool, too, is something the model can work around
             return _finish(agent, call, _report(agent, call, error), failed=True)

@@ -1,7 +1,10 @@
 """A prompt's checkpoint is taken while the model thinks, and before anything is changed."""
 
+import math
+import os
 import threading
 from concurrent import futures
+from contextlib import nullcontext
 from types import SimpleNamespace
 
 import pytest
@@ -9,10 +12,13 @@ from harness import PATIENCE
 
 from oneloop.agent import AgentError
 from oneloop.agent.core.tool import imagined_call
-from oneloop.agent.extensions.rewind import recorder, saving
+from oneloop.agent.extensions.rewind import recorder, saving, store
+from oneloop.agent.extensions.rewind.log import read_log
 from oneloop.agent.extensions.rewind.prompts import before_prompt
+from oneloop.agent.extensions.rewind.store import Store
 from oneloop.agent.extensions.rewind.timeline import load_timeline
 from oneloop.agent.extensions.rewind.watching import watch_call
+from oneloop.agent.loop.calls import run_tool
 
 pytestmark = pytest.mark.extensions("rewind")
 
@@ -23,11 +29,11 @@ def copying(agent, monkeypatch):
     state = SimpleNamespace(begun=threading.Event(), go_on=threading.Event(), names=[], waits=0)
     read_entry, wait = saving.read_entry, futures.wait
 
-    def held_up(store, name, max_bytes):
+    def held_up(place, name, max_bytes):
         state.names.append(name)
         state.begun.set()
         assert state.go_on.wait(PATIENCE)
-        return read_entry(store, name, max_bytes)
+        return read_entry(place, name, max_bytes)
 
     def noted(work, *more):
         state.waits += 1
@@ -82,3 +88,53 @@ def test_ctrl_c_stops_the_copying_and_the_next_prompt_does_it_all(agent, copying
         with lead.turn.cleanup:
             before_prompt(lead, "Again.")
         assert sorted(copying.names[1:]) == ["a", "b", "c"] and labels(lead) == ["Again."]
+
+
+def test_ctrl_c_does_not_wait_for_another_agents_lock(agent, monkeypatch):
+    monkeypatch.setattr(store, "WAIT_SECONDS", math.inf)
+    with agent.lead() as lead, Store(lead.session.root).locked():
+        with pytest.raises(KeyboardInterrupt), lead.turn.cleanup:
+            before_prompt(lead, "Stopped.")
+            raise KeyboardInterrupt
+        assert labels(lead) == []
+
+
+def test_a_write_that_was_cancelled_while_it_waited_does_not_run(agent, copying):
+    write = {"id": "1", "name": "write_file", "input": {"path": "new", "content": "x"}}
+    with agent.lead() as lead:
+        lead.session.seams.watchers.append(lambda *_: nullcontext(lead.interrupted.set()))
+        with pytest.raises(KeyboardInterrupt), lead.turn.cleanup:
+            before_prompt(lead, "Go.")
+            run_tool(lead, write)
+    assert copying.waits and not (agent.workspace / "new").exists()
+
+
+def test_giving_it_up_leaves_a_running_commands_changes_ours(agent, copying):
+    copying.go_on.set()
+    with agent.lead() as lead:
+        with watch_call(lead, imagined_call("bash", {"command": "./change"})):  # a teammate's
+            for name in "abc":
+                agent.write(name, "new")
+            copying.go_on.clear()
+            copying.begun.clear()
+            with pytest.raises(KeyboardInterrupt), lead.turn.cleanup:
+                before_prompt(lead, "Stopped.")
+                assert copying.begun.wait(PATIENCE)
+                raise KeyboardInterrupt
+        changes = read_log(lead.session.state[recorder.Recorder].file(".log")).changes
+    assert [change.author for change in changes] == ["us"] * 3
+
+
+def test_a_store_that_cannot_be_read_warns_once_the_answer_is_whole(agent, monkeypatch, capsys):
+    def refuse(path, *_, stat=os.stat, **more):
+        if "/oneloop/rewind" in str(path):
+            raise PermissionError(13, "Permission denied")
+        return stat(path, **more)
+
+    with agent.lead() as lead, monkeypatch.context() as patch:
+        patch.setattr(os, "stat", refuse)
+        with lead.turn.cleanup:
+            before_prompt(lead, "Go.")
+            lead.session.state[recorder.Recorder].checkpointing.result(PATIENCE)
+            assert "Warning" not in capsys.readouterr().err
+    assert "/rewind may not be able" in capsys.readouterr().err

@@ -6,7 +6,7 @@ from oneloop.agent.core.history import mend, rewrite_history
 from oneloop.agent.core.state import Agent, Context
 from oneloop.agent.core.transcript import Record
 from oneloop.agent.extensions.rewind.deciding import Plan
-from oneloop.agent.extensions.rewind.log import append_log
+from oneloop.agent.extensions.rewind.log import append_log, log_size
 from oneloop.agent.extensions.rewind.recorder import Recorder
 from oneloop.agent.extensions.rewind.restoring import drafts_for, restore_files
 from oneloop.agent.extensions.rewind.store import first_few, shown_name
@@ -22,6 +22,7 @@ def go_back(lead: Agent, timeline: Timeline, target: Checkpoint, plan: Plan, lab
     """Record the way back to the present, and only then change anything."""
     recorder = lead.session.state[Recorder]
     now = checkpoint(lead, label)
+    now.log_size = log_size(recorder.file(".log"))
     now.scope = target.scope
     now.prompts = timeline.prompts
     # Ctrl-C must not leave half of each state.

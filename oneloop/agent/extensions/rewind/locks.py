@@ -8,6 +8,8 @@ from pathlib import Path
 
 from filelock import lock_descriptor, unlock_descriptor
 
+from oneloop.agent.extensions.rewind.background import check_wanted
+
 POLL_SECONDS = 0.005  # between two tries
 
 
@@ -20,6 +22,7 @@ def locked(path: Path, timeout: float = 0) -> Iterator[None]:
         while not lock_descriptor(file, blocking=False):
             if time.monotonic() >= deadline:
                 raise TimeoutError(f"Another agent holds {path}.")
+            check_wanted()
             time.sleep(POLL_SECONDS)
         try:
             yield

@@ -5,12 +5,14 @@ No call that could change a file starts before it is done, and no turn ends whil
 
 import threading
 from collections.abc import Iterator
-from concurrent import futures
+from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
+from contextvars import Context
 
 from oneloop.agent.base.messages import as_typed
 from oneloop.agent.base.process import signals_held
 from oneloop.agent.core.state import Agent
+from oneloop.agent.extensions.rewind.background import UNWANTED, check_wanted
 from oneloop.agent.extensions.rewind.log import log_size
 from oneloop.agent.extensions.rewind.pruning import tidy
 from oneloop.agent.extensions.rewind.recorder import Recorder
@@ -27,36 +29,39 @@ def before_prompt(agent: Agent, prompt: str) -> None:
     if agent.is_lead and prompt:
         point = checkpoint(agent, as_typed(prompt))  # now, as the prompt is about to be stored
         with signals_held():
-            agent.turn.cleanup.enter_context(_completing(agent.session.state[Recorder], point))
+            agent.turn.cleanup.enter_context(_completing(agent, point))
 
 
 @contextmanager
-def _completing(recorder: Recorder, point: Checkpoint) -> Iterator[None]:
-    """Complete a checkpoint beside a block. After Ctrl-C, one that is still copying is given up."""
+def _completing(lead: Agent, point: Checkpoint) -> Iterator[None]:
+    """Complete a checkpoint during a turn. An answer or a failure waits; an interrupt gives up."""
+    recorder = lead.session.state[Recorder]
     unwanted = threading.Event()
-    work = recorder.session.workers.submit(_complete, recorder, point, unwanted)
+    work = lead.session.workers.submit(Context().run, _complete, recorder, point, unwanted)
     recorder.checkpointing = work
     try:
         yield
-        work.result()
-    except Exception:  # the turn has failed, but its prompt is in the history
-        futures.wait([work])
+        recorder.wait_for_checkpoint(lead)
+        work.result()  # a bug in it is not to pass in silence
+    except Exception:
+        recorder.wait_for_checkpoint(lead)
         raise
     finally:
         unwanted.set()
-        futures.wait([work])
+        recorder.wait_for_checkpoint()
 
 
 def _complete(recorder: Recorder, point: Checkpoint, unwanted: threading.Event) -> None:
     """Log what has happened to the files so far, and store the checkpoint."""
-    with suppress(futures.CancelledError):
+    UNWANTED.set(unwanted)
+    with suppress(CancelledError):
         with recorder.forgiving(), recorder.locked():
-            recorder.look(unwanted)
-            recorder.watch()
+            recorder.catch_up()
         # The conversation can be rewound even if that failed.
         with recorder.forgiving(), recorder.locked():
             point.log_size = log_size(recorder.file(".log"))
             timeline = load_timeline(recorder.session)
             timeline.prompts.append(point)
             save_timeline(recorder.session, timeline)
+            check_wanted()
             tidy(recorder, timeline)

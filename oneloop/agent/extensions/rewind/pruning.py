@@ -37,9 +37,7 @@ def tidy(recorder: Recorder, timeline: Timeline) -> None:
             recent = _in_log(recorder.file(".log"), start)
             _prune(store.folder, recent | _in_use(store) | _needed_to_undo(store.conversations))
             store.added_bytes = 0
-            recorder.session.warn(
-                f"to save room, /rewind keeps only the last {newest} checkpoints."
-            )
+            recorder.warn(f"to save room, /rewind keeps only the last {newest} checkpoints.")
     _drop_other_stores(store)
 
 

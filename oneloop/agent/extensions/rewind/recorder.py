@@ -2,14 +2,18 @@
 
 import os
 import threading
+from collections import deque
 from collections.abc import Iterator
 from concurrent import futures
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from oneloop.agent.base.errors import AgentError
-from oneloop.agent.core.state import Session
+from oneloop.agent.base.process import POLL_SECONDS
+from oneloop.agent.core.limits import check_interrupt
+from oneloop.agent.core.state import Agent, Session
 from oneloop.agent.extensions.rewind.authors import Span
+from oneloop.agent.extensions.rewind.background import is_in_background
 from oneloop.agent.extensions.rewind.locks import locked
 from oneloop.agent.extensions.rewind.log import Author, Change, append_log
 from oneloop.agent.extensions.rewind.saving import Snapshot
@@ -42,6 +46,7 @@ class Recorder:
         self.built: set[str] = set()  # what we hold no copy of, but our own commands wrote
         self.is_behind = False  # whether the latest look has failed
         self.checkpointing: futures.Future[None] | None = None  # for the latest prompt
+        self.warnings: deque[str] = deque()  # of that work, until somebody waits for it
 
     def file(self, suffix: str) -> Path:
         return self.store.file_of(self.session.id, suffix)
@@ -58,14 +63,26 @@ class Recorder:
         try:
             yield
         except AgentError as error:
-            self.session.warn_once(f"/rewind may not be able to take this back. {error}")
+            self.warn(f"/rewind may not be able to take this back. {error}")
 
-    def wait_for_checkpoint(self) -> None:
+    def warn(self, text: str) -> None:
+        """Warn, once. From the background that waits, or it would cut into a streaming answer."""
+        if is_in_background():
+            self.warnings.append(text)
+        else:
+            self.session.warn_once(text)
+
+    def wait_for_checkpoint(self, agent: Agent | None = None) -> None:
         """Whatever may change a file calls this first, or /rewind would not go back past it."""
-        if self.checkpointing and not self.checkpointing.done():
-            futures.wait([self.checkpointing])
+        while self.checkpointing and not self.checkpointing.done():
+            if agent:
+                check_interrupt(agent)
+            futures.wait([self.checkpointing], POLL_SECONDS)
+        with suppress(IndexError):  # another thread has taken the last
+            while self.warnings:
+                self.warn(self.warnings.popleft())
 
-    def look(self, unwanted: threading.Event | None = None) -> None:
+    def look(self) -> None:
         """Log what has changed since the last look. That ends the span, if there is one."""
         span = self.span
         self.span = None  # first, so that after a failure nothing is taken for ours
@@ -75,10 +92,13 @@ class Recorder:
         has_past = self.conversation == self.session.id or self._take_up()
         self._notice_pruning()
         try:
-            found = self.snapshot.look(unwanted)
+            found = self.snapshot.look()
+        except futures.CancelledError:
+            self.span = span  # nothing was logged, so it goes on
+            raise
         except Unsuitable as error:
             self.suitable = False
-            self.session.warn(f"/rewind covers the file tools here, but not commands. {error}")
+            self.warn(f"/rewind covers the file tools here, but not commands. {error}")
             return
         cut_off = not self.conversation and self.file(".running").exists()
         self.conversation = self.session.id
@@ -186,4 +206,4 @@ class Recorder:
         self.reported |= unheld
         if news:
             names = first_few([shown_name(name) for name in sorted(news)])
-            self.session.warn(f"/rewind keeps no copy of what is large or unreadable: {names}")
+            self.warn(f"/rewind keeps no copy of what is large or unreadable: {names}")

@@ -3,13 +3,12 @@
 import json
 import os
 import stat
-import threading
-from concurrent import futures
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from oneloop.agent.core.limits import MAX_HELD_BYTES as MAX_HELD_BYTES
+from oneloop.agent.extensions.rewind.background import check_wanted
 from oneloop.agent.extensions.rewind.log import Change, Entry
 from oneloop.agent.extensions.rewind.store import Store, swap_in
 from oneloop.agent.extensions.rewind.walking import Folders, Stamp, Unsuitable, Walk, stamp_of
@@ -26,7 +25,7 @@ class Snapshot:
         self.stamps: dict[str, Stamp] = {}  # of the entries that need no reading while these hold
         self.folders = Folders()
 
-    def look(self, unwanted: threading.Event | None = None) -> list[Change]:
+    def look(self) -> list[Change]:
         """Copy what is new, and return how the files differ from the last look."""
         if self._is_at_home:
             raise Unsuitable("Start in a project's folder, not in your home folder.")
@@ -38,8 +37,7 @@ class Snapshot:
         found: dict[str, Entry | None] = dict.fromkeys(self.entries.keys() - stamps.keys())
         room = MAX_NEW_BYTES
         for name in sorted(touched, key=lambda name: stamps[name][2]):  # the smallest first
-            if unwanted and unwanted.is_set():
-                raise futures.CancelledError
+            check_wanted()
             mode, inode, size, _, changed_at = stamps[name]
             if walk.kinds.get(name) == "whole" and stat.S_ISDIR(mode):
                 found[name] = whole_folder(name, mode, inode)

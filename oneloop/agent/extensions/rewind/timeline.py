@@ -13,7 +13,7 @@ from oneloop.agent.base.errors import AgentError
 from oneloop.agent.base.files import write_atomic
 from oneloop.agent.base.text import one_line
 from oneloop.agent.core.state import Agent, Session
-from oneloop.agent.extensions.rewind.log import Entry, log_size
+from oneloop.agent.extensions.rewind.log import Entry
 from oneloop.agent.extensions.rewind.store import EXPIRED, Store, split_names
 
 
@@ -69,10 +69,9 @@ def save_timeline(session: Session, timeline: Timeline) -> None:
 
 
 def checkpoint(lead: Agent, label: str) -> Checkpoint:
-    """This moment. The log and the transcript only grow, so their sizes are enough."""
-    log = Store(lead.session.root).file_of(lead.session.id, ".log")
+    """This moment, but for its `log_size`. The transcript only grows, so its size is enough."""
     label = one_line(label.encode(errors="replace").decode(), 70)
-    point = Checkpoint(label=label, log_size=log_size(log))
+    point = Checkpoint(label=label)
     if lead.transcript and lead.transcript.path.exists():
         point.size = lead.transcript.path.stat().st_size
         point.ending = transcript_ending(lead.transcript.path, point.size)

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 from oneloop.agent.base.errors import AgentError
 from oneloop.agent.base.git import ask_git
+from oneloop.agent.extensions.rewind.background import check_wanted
 from oneloop.agent.extensions.rewind.store import WAIT_SECONDS, Store, split_names
 
 MAX_FILES = 100_000
@@ -65,6 +66,7 @@ class Walk:
         deadline = time.monotonic() + WAIT_SECONDS
         waiting = [("", stamp_of(os.stat(self.root)))]
         while waiting:
+            check_wanted()
             waiting += self._list(*waiting.pop(), found)
             if len(found) > MAX_FILES:
                 raise Unsuitable(f"There are over {MAX_FILES:,} files. Ignore some of them.")

@@ -23,11 +23,15 @@ def watch_call(agent: Agent, call: ToolCall) -> Iterator[None]:
     """Record what a call changes, with the hooks that follow it, however it ends."""
     recorder = agent.session.state[Recorder]
     tool = agent.session.tools[call.name]
+    names_a_file = tool.writes and tool.path_input
+    may_change_anything = _may_change_anything(agent, call)
+    if names_a_file or may_change_anything:
+        recorder.wait_for_checkpoint(agent)
     with ExitStack() as watches:
-        if _may_change_anything(agent, call):
+        if may_change_anything:
             command = call.inputs["command"] if tool.shell else ""
             watches.enter_context(_watch_project(recorder, command))
-        if tool.writes and tool.path_input:
+        if names_a_file:
             path = os.path.realpath(agent.workspace / call.inputs[tool.path_input])
             watches.enter_context(_watch_file(recorder, Path(path)))
         yield
@@ -37,9 +41,11 @@ def watch_call(agent: Agent, call: ToolCall) -> Iterator[None]:
 def watch_stop(agent: Agent) -> Iterator[None]:
     """Record what Stop hooks change. A formatter there is part of the turn."""
     hooks = agent.session.state[Hooks]
+    recorder = agent.session.state[Recorder]
     with ExitStack() as watches:
         if (hooks.own | hooks.claude).get("Stop" if agent.is_lead else "SubagentStop"):
-            watches.enter_context(_watch_project(agent.session.state[Recorder], ""))
+            recorder.wait_for_checkpoint(agent)
+            watches.enter_context(_watch_project(recorder, ""))
         yield
 
 
@@ -57,7 +63,6 @@ def _may_change_anything(agent: Agent, call: ToolCall) -> bool:
 @contextmanager
 def _watch_project(recorder: Recorder, command: str) -> Iterator[None]:
     """Look at every file before and after."""
-    recorder.wait_for_checkpoint()
     token = object()
     try:
         with recorder.forgiving(), recorder.locked():
@@ -82,7 +87,6 @@ def _end(recorder: Recorder, running: dict[object, str], token: object) -> None:
 @contextmanager
 def _watch_file(recorder: Recorder, path: Path) -> Iterator[None]:
     """Look at one file, of any size and in any place, and at the folders that it will need."""
-    recorder.wait_for_checkpoint()
     store = recorder.store
     paths = [path, *(folder for folder in path.parents if not os.path.lexists(folder))]
     inside = path.is_relative_to(store.root)
