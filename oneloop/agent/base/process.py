@@ -66,6 +66,7 @@ def start_process(
     What it prints is added to `out`, and so is its stderr unless there is an `err`.
     """
     variables = child_environment() | (env or {})
+    bash = _bash_in(variables.get("PATH", os.defpath))
     with ExitStack() as cleanup:
         # A Ctrl-C among these lines would leave something running.
         with signals_held(), ExitStack() as ours:  # our copies of the writing ends
@@ -73,7 +74,7 @@ def start_process(
             WATCHDOG.start()
             shell = Process(
                 ["bash", "-c", command],
-                executable=_bash_in(variables.get("PATH", os.defpath)),
+                executable=bash if os.path.exists(bash) else None,
                 stdin=stdin,
                 stdout=ours.enter_context(pipes.to(out)),
                 stderr=STDOUT if err is None else ours.enter_context(pipes.to(err)),
@@ -90,9 +91,9 @@ def start_process(
 
 @lru_cache
 def _bash_in(search_path: str) -> str:
-    """Where bash is. Like a shell, we look once, as each miss on the way slows a command."""
+    """Where bash is, if we can tell. We look once, as each miss on the way slows a command."""
     found = shutil.which("bash", path=search_path)
-    return found if found and os.path.isabs(found) else "bash"
+    return found if found and os.path.isabs(found) else ""
 
 
 def wait_for(

@@ -1,7 +1,7 @@
 """A tool's parameters: as the schema that the model is told, and as the check of its calls.
 
-A pydantic model can give both, but to make one for every tool would take a twentieth of the launch.
-So a schema is joined from those of the parameters where it can be, and the model waits for a call.
+A pydantic class can give both, but to make one for every tool would take a twentieth of the launch.
+So a schema is joined from those of the parameters where it can be, and the class waits for a call.
 """
 
 from collections.abc import Sequence
@@ -23,6 +23,7 @@ _USUAL_TYPES: list[tuple[object, Json]] = [
     (bool, {"type": "boolean"}),
     (Words, {"minLength": 1, "type": "string"}),
 ]
+_TAKEN_NAMES = set(dir(BaseModel))
 _NO_ATTRIBUTES = FieldInfo().asdict()["attributes"]  # such as an alias or a default
 
 
@@ -62,7 +63,9 @@ class Inputs:
 
 
 def _property(parameter: Parameter) -> Json:
-    """One parameter's part of a schema, or nothing if only the model can tell."""
+    """One parameter's part of a schema, or nothing if only pydantic's class can tell."""
+    if parameter.name.startswith(("_", "model_")) or parameter.name in _TAKEN_NAMES:
+        return {}  # it objects to such a name, and should as the tool is loaded
     usual = (schema for kind, schema in _USUAL_TYPES if parameter.annotation is kind)
     schema = next(usual, None) or _schema_of(parameter.annotation)
     if parameter.default is parameter.empty:
@@ -73,10 +76,10 @@ def _property(parameter: Parameter) -> Json:
 
 
 def _schema_of(annotation: Any) -> Json:
-    """A type's schema, or nothing if it has a class, or more in a Field than its limits."""
+    """A type's schema, or nothing if it has its own class, or a Field with more than limits."""
     field = FieldInfo.from_annotation(annotation)
-    is_a_class = isinstance(field.annotation, type) and field.annotation not in (str, int, float)
-    if is_a_class or field.asdict()["attributes"] != _NO_ATTRIBUTES:
+    has_own_class = isinstance(field.annotation, type) and field.annotation not in (str, int, float)
+    if has_own_class or field.asdict()["attributes"] != _NO_ATTRIBUTES:
         return {}
     try:
         schema = TypeAdapter(annotation).json_schema(schema_generator=_WithoutTitles)

@@ -1,6 +1,6 @@
 """A place where a mechanism keeps its own state, without the owner having to know its type.
 
-Such state is never compared or printed, so its dataclass says `eq=False, repr=False`: each method
+Our own dataclasses for such state say `eq=False, repr=False`. That only saves time: each method
 that a dataclass makes is compiled at every launch.
 """
 

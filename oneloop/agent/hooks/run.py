@@ -86,7 +86,7 @@ def run_hook(
         given.write(json.dumps(event).encode())
         given.seek(0)
         try:
-            with start_process(hook.command, folder, out, err, given, env) as shell:
+            with start_process(hook.command, folder, out, err, stdin=given, env=env) as shell:
                 limit = wait_for(shell, hook.timeout, out, err, follow=follow, closing=closing)
         except (OSError, ValueError) as error:
             return Outcome(-1, "", str(error))

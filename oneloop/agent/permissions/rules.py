@@ -71,7 +71,7 @@ def rules_for(agent: Agent, verdict: str, name: str) -> list[Rule]:
 
 
 def _index(session: Session) -> _Index:
-    """An index of the very rules that the gate has now. An extension may have changed the list."""
+    """An index of the gate's rules as they are now. `==` would miss a change of `built_in`."""
     rules = session.gate.rules
     index = session.state[_Index]
     if len(rules) != len(index.rules) or not all(map(is_, rules, index.rules)):

@@ -154,3 +154,5 @@ def test_a_command_gets_the_bash_of_the_path_as_it_is_now(tmp_path, monkeypatch)
     (tmp_path / "bash").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
     assert run_bash("echo $0", tmp_path, PATIENCE) == "another\n"
+    (tmp_path / "bash").unlink()
+    assert run_bash("echo $0", tmp_path, PATIENCE) == "bash\n"

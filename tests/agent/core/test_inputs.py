@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import pytest
-from pydantic import BaseModel, Field, ValidationError
+from pydantic import BaseModel, Field, PydanticUserError, ValidationError
 from pydantic.json_schema import SkipJsonSchema
 
 from oneloop.agent.base.schemas import Words
@@ -74,3 +74,9 @@ def test_no_model_is_made_until_a_call_is_checked(monkeypatch):
     assert inputs.validate({"a": "x"}) == {"a": "x", "b": 1}
     with pytest.raises(ValidationError):
         inputs.validate({"a": "x", "b": 0})
+
+
+@pytest.mark.parametrize("name", ["_hidden", "model_dump"])
+def test_a_name_that_pydantic_refuses_is_refused_with_the_schema(name):
+    with pytest.raises((PydanticUserError, ValueError), match=name):
+        Inputs("sample", [parameter(name, str)]).schema()
