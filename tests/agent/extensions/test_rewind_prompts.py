@@ -1,10 +1,10 @@
 """A prompt's checkpoint is taken while the model thinks, and before anything is changed."""
 
-import math
 import os
 import threading
 from concurrent import futures
 from contextlib import nullcontext
+from contextvars import Context
 from types import SimpleNamespace
 
 import pytest
@@ -12,12 +12,14 @@ from harness import PATIENCE
 
 from oneloop.agent import AgentError
 from oneloop.agent.core.tool import imagined_call
-from oneloop.agent.extensions.rewind import recorder, saving, store
+from oneloop.agent.extensions.rewind import recorder, saving
+from oneloop.agent.extensions.rewind.background import UNWANTED
 from oneloop.agent.extensions.rewind.log import read_log
 from oneloop.agent.extensions.rewind.prompts import before_prompt
 from oneloop.agent.extensions.rewind.store import Store
 from oneloop.agent.extensions.rewind.timeline import load_timeline
-from oneloop.agent.extensions.rewind.watching import watch_call
+from oneloop.agent.extensions.rewind.walking import Folders, Walk
+from oneloop.agent.extensions.rewind.watching import watch_call, watch_stop
 from oneloop.agent.loop.calls import run_tool
 
 pytestmark = pytest.mark.extensions("rewind")
@@ -90,13 +92,39 @@ def test_ctrl_c_stops_the_copying_and_the_next_prompt_does_it_all(agent, copying
         assert sorted(copying.names[1:]) == ["a", "b", "c"] and labels(lead) == ["Again."]
 
 
-def test_ctrl_c_does_not_wait_for_another_agents_lock(agent, monkeypatch):
-    monkeypatch.setattr(store, "WAIT_SECONDS", math.inf)
+def test_ctrl_c_does_not_wait_for_another_agents_lock(agent, capsys):
     with agent.lead() as lead, Store(lead.session.root).locked():
         with pytest.raises(KeyboardInterrupt), lead.turn.cleanup:
             before_prompt(lead, "Stopped.")
             raise KeyboardInterrupt
         assert labels(lead) == []
+    assert "Another agent holds" not in capsys.readouterr().err
+
+
+def test_ctrl_c_does_not_wait_for_the_listing_of_the_files(agent):
+    def interrupted_walk():
+        UNWANTED.set(unwanted := threading.Event())
+        unwanted.set()
+        Walk(Store(agent.workspace), Folders(), 1).stamps()
+
+    with agent.inside(), pytest.raises(futures.CancelledError):
+        Context().run(interrupted_walk)
+
+
+def test_a_cancel_ends_the_wait_for_it(agent, copying):
+    with agent.lead() as lead, pytest.raises(KeyboardInterrupt), lead.turn.cleanup:
+        before_prompt(lead, "Go.")
+        assert copying.begun.wait(PATIENCE)
+        lead.interrupted.set()
+    assert len(copying.names) == 1
+
+
+def test_stop_hooks_wait_for_it(agent, copying):
+    agent.write(".hooks.json", {"hooks": {"Stop": [{"command": "true"}]}})
+    with agent.lead() as lead, lead.turn.cleanup:
+        before_prompt(lead, "Go.")
+        with watch_stop(lead):
+            assert copying.waits and labels(lead) == ["Go."]
 
 
 def test_a_write_that_was_cancelled_while_it_waited_does_not_run(agent, copying):
