@@ -51,8 +51,8 @@ WRITES = [
     call("schedule_cron", cron="0 0 29 2 *", prompt="Wake again."),
     call("cancel_cron", job_id="cron_old"),
     call("send_message", to="lead", content="A letter."),
-    call("bash", command="echo hello"),
 ]
+COMMAND = call("bash", command="echo hello")  # which needs no disk, not even a temporary file
 
 
 class Disk:
@@ -140,24 +140,26 @@ def tools_fail(disk: Disk) -> list[str]:
     faults: list[str] = []
 
     def named(request: Request) -> Iterator[tuple[str, Result]]:
-        return zip((turn.blocks[0]["name"] for turn in WRITES), request.results, strict=True)
+        names = (turn.blocks[0]["name"] for turn in WRITES)
+        return zip(names, request.results[:-1], strict=True)
 
     def spoil(_: Request) -> Turn:
         disk.spoil()
-        return together(*WRITES)
+        return together(*WRITES, COMMAND)
 
     def mend(request: Request) -> Turn:
+        if request.results[-1].text.strip() != "hello":
+            faults.append(f"bash answered {request.results[-1].text!r}")
         unclear = (p for p in named(request) if not (p[1].is_error and disk.names_cause(p[1].text)))
         faults.extend([f"{tool} answered {r.text!r}" for tool, r in unclear] + disk.damage())
         disk.mend()
-        return together(*WRITES)
+        return together(*WRITES, COMMAND)
 
     def finish(request: Request) -> Turn:
         faults.extend(f"{tool} still fails: {r.text}" for tool, r in named(request) if r.is_error)
         return say("Done.")
 
-    # The first command settles which temporary folder Python uses.
-    first = call("read_file", path="a.txt", limit=3000) + call("bash", command="true")
+    first = call("read_file", path="a.txt", limit=3000)
     with (
         ScriptedAPI([first, spoil, mend, finish]) as api,
         disk.rig.start(api, TASK, TMPDIR=str(temporary)) as agent,
