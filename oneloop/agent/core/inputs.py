@@ -1,19 +1,16 @@
 """A tool's parameters: as the schema that the model is told, and as the check of its calls.
 
-A pydantic class can give both, but to make one for every tool would take a twentieth of the launch.
-So a schema is joined from those of the parameters where it can be, and the class waits for a call.
+A pydantic class can give both, but each one slows the launch. So for a tool that takes only texts
+and switches, as most do, we join the schema ourselves, and make the class at the first call.
 """
 
 from collections.abc import Sequence
 from functools import cached_property
 from inspect import Parameter
-from types import NoneType
 from typing import Any
 
-from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
-from pydantic.fields import FieldInfo
+from pydantic import BaseModel, ConfigDict, Field, create_model
 from pydantic.json_schema import GenerateJsonSchema
-from pydantic_core import PydanticOmit
 
 from oneloop.agent.base.messages import Json
 from oneloop.agent.base.schemas import Words
@@ -24,7 +21,6 @@ _USUAL_TYPES: list[tuple[object, Json]] = [
     (Words, {"minLength": 1, "type": "string"}),
 ]
 _TAKEN_NAMES = set(dir(BaseModel))
-_NO_ATTRIBUTES = FieldInfo().asdict()["attributes"]  # such as an alias or a default
 
 
 class Inputs:
@@ -67,25 +63,12 @@ def _property(parameter: Parameter) -> Json:
     if parameter.name.startswith(("_", "model_")) or parameter.name in _TAKEN_NAMES:
         return {}  # it objects to such a name, and should as the tool is loaded
     usual = (schema for kind, schema in _USUAL_TYPES if parameter.annotation is kind)
-    schema = next(usual, None) or _schema_of(parameter.annotation)
+    schema = next(usual, {})
     if parameter.default is parameter.empty:
         return dict(schema)
-    if schema and type(parameter.default) in (str, bool, int, NoneType):
-        return dict(sorted({**schema, "default": parameter.default}.items()))
+    if schema and type(parameter.default) in (str, bool):
+        return {"default": parameter.default, **schema}
     return {}
-
-
-def _schema_of(annotation: Any) -> Json:
-    """A type's schema, or nothing if it has its own class, or a Field with more than limits."""
-    field = FieldInfo.from_annotation(annotation)
-    has_own_class = isinstance(field.annotation, type) and field.annotation not in (str, int, float)
-    if has_own_class or field.asdict()["attributes"] != _NO_ATTRIBUTES:
-        return {}
-    try:
-        schema = TypeAdapter(annotation).json_schema(schema_generator=_WithoutTitles)
-    except PydanticOmit:
-        return {}
-    return {} if "$defs" in schema else schema
 
 
 class _WithoutTitles(GenerateJsonSchema):

@@ -64,7 +64,6 @@ class HttpClient:
         self.stall_seconds = number_setting("AGENT_STALL_SECONDS", STALL_SECONDS, settings)
         self.fit = Fit()
         self._custom_headers = _header_lines(settings.get(HEADERS_NAME, ""))
-        self._clean_body = b""  # the latest that had nothing of the other wire's
         self._lock = threading.Lock()
         self._sockets = OpenSockets()
         self._cleanup = cleanup.enter_context(ExitStack())  # so that it outlasts all who use it
@@ -99,10 +98,7 @@ class HttpClient:
 
     @contextmanager
     def stream(self, body: bytes) -> Iterator[Iterator[Json]]:
-        sendable = without_kept(body, self._clean_body)
-        if sendable is body:
-            self._clean_body = body
-        with self._exchange(sendable) as events:
+        with self._exchange(without_kept(body)) as events:
             yield events
 
     @contextmanager

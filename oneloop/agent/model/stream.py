@@ -137,4 +137,4 @@ def encode(agent: Agent, body: Json) -> bytes:
         done.last = messages[-1]
     agent.context.state.put(done)
     rest = to_json({key: value for key, value in body.items() if key != "messages"})
-    return b"".join([rest[:-1], b',"messages":[', done.data, b"]}"])  # what grows comes last
+    return b"".join([b'{"messages":[', done.data, b"],", rest[1:]])

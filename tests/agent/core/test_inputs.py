@@ -67,13 +67,13 @@ def test_each_of_our_tools(agent):
 
 
 def test_no_model_is_made_until_a_call_is_checked(monkeypatch):
-    inputs = Inputs("sample", [parameter("a", str), parameter("b", Annotated[int, Field(gt=0)], 1)])
+    inputs = Inputs("sample", [parameter("a", str), parameter("b", bool, True)])
     with monkeypatch.context() as patch:
         patch.delattr(module, "create_model")
         assert inputs.schema()["required"] == ["a"]
-    assert inputs.validate({"a": "x"}) == {"a": "x", "b": 1}
+    assert inputs.validate({"a": "x"}) == {"a": "x", "b": True}
     with pytest.raises(ValidationError):
-        inputs.validate({"a": "x", "b": 0})
+        inputs.validate({"a": "x", "b": "perhaps"})
 
 
 @pytest.mark.parametrize("name", ["_hidden", "model_dump"])

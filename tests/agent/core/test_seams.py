@@ -2,6 +2,7 @@
 
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from types import SimpleNamespace
 
 import pytest
 
@@ -114,3 +115,11 @@ def test_a_new_tool_that_reads_has_the_rules_and_the_edge_of_ours(agent, rule):
         lead.tools.append(peek.definition())
         results = [run_tool(lead, block("peek", file=name)) for name in names]
     assert [each["content"] == "text" for each in results] == [True, False, False]
+
+
+def test_a_replaced_client_needs_only_the_methods_of_the_protocol(agent):
+    with ScriptedAPI(["Hi."]) as api, agent.lead(ANTHROPIC_BASE_URL=api.url) as lead:
+        ours = lead.session.client
+        lead.session.client = SimpleNamespace(stream=ours.stream, warm_up=ours.warm_up)
+        reply = lead.session.seams.send(lead, {"messages": [{"role": "user", "content": "Hello"}]})
+    assert reply["content"][-1]["text"] == "Hi."

@@ -88,13 +88,3 @@ def test_only_what_was_kept_is_taken_out_for_the_messages_api():
 
 def test_a_damaged_signature_holds_no_details():
     assert details_in({"signature": signature_for([{"data": "x"}])[:-6]}) == []
-
-
-def test_a_mark_is_found_wherever_a_request_parts_from_the_last_clean_one():
-    call = {"type": "tool_use", "id": "a", "name": "glob", "input": {}}
-    plain = {"role": "assistant", "content": [call]}
-    marked = {"role": "assistant", "content": [call | {MARK: {"extra": 1}}]}
-    clean = json.dumps({"messages": [plain, plain]}).encode()
-    for messages in ([plain, plain, marked], [marked, plain, plain], [marked]):
-        body = json.dumps({"messages": messages}).encode()
-        assert json.loads(without_kept(body, clean))["messages"] == [plain] * len(messages)

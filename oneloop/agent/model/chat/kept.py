@@ -36,15 +36,9 @@ def details_in(block: Json) -> list[Any]:
     return []
 
 
-def without_kept(body: bytes, clean: bytes = b"") -> bytes:
-    """A request that the Messages API will take, though its history began on the other wire.
-
-    `clean` is an earlier request that had no MARK. To compare is quicker than to search again.
-    """
-    mark = f'"{MARK}'.encode()
-    known = memoryview(clean)[: -len(b"]}")]  # where the next messages go
-    searched = max(len(known) - len(mark), 0) if body.startswith(known) else 0
-    if body.find(mark, searched) < 0:
+def without_kept(body: bytes) -> bytes:
+    """A request that the Messages API will take, though its history began on the other wire."""
+    if f'"{MARK}'.encode() not in body:
         return body
     request = json.loads(body)
     for entry in request["messages"]:
