@@ -12,7 +12,7 @@ from harness import PATIENCE
 
 from oneloop.agent import AgentError
 from oneloop.agent.core.tool import imagined_call
-from oneloop.agent.extensions.rewind import recorder, saving
+from oneloop.agent.extensions.rewind import recorder, saving, slash_rewind
 from oneloop.agent.extensions.rewind.background import UNWANTED
 from oneloop.agent.extensions.rewind.log import read_log
 from oneloop.agent.extensions.rewind.prompts import before_prompt
@@ -86,10 +86,13 @@ def test_ctrl_c_stops_the_copying_and_the_next_prompt_does_it_all(agent, copying
             before_prompt(lead, "Stopped.")
             assert copying.begun.wait(PATIENCE)
             raise KeyboardInterrupt
-        assert len(copying.names) == 1 and labels(lead) == []
+        assert len(copying.names) == 1 and labels(lead) == ["Stopped."]
         with lead.turn.cleanup:
             before_prompt(lead, "Again.")
-        assert sorted(copying.names[1:]) == ["a", "b", "c"] and labels(lead) == ["Again."]
+        assert sorted(copying.names[1:]) == ["a", "b", "c"] and labels(lead) == [
+            "Stopped.",
+            "Again.",
+        ]
 
 
 def test_ctrl_c_does_not_wait_for_another_agents_lock(agent, capsys):
@@ -98,7 +101,8 @@ def test_ctrl_c_does_not_wait_for_another_agents_lock(agent, capsys):
             before_prompt(lead, "Stopped.")
             raise KeyboardInterrupt
         assert labels(lead) == []
-    assert "Another agent holds" not in capsys.readouterr().err
+    said = capsys.readouterr().err
+    assert "interrupted while another agent" in said and "Another agent holds" not in said
 
 
 def test_ctrl_c_does_not_wait_for_the_listing_of_the_files(agent):
@@ -166,3 +170,16 @@ def test_a_store_that_cannot_be_read_warns_once_the_answer_is_whole(agent, monke
             lead.session.state[recorder.Recorder].checkpointing.result(PATIENCE)
             assert "Warning" not in capsys.readouterr().err
     assert "/rewind may not be able" in capsys.readouterr().err
+
+
+def test_a_prompt_interrupted_early_can_be_rewound_and_the_users_files_stay(agent, copying):
+    with agent.lead() as lead:
+        with pytest.raises(KeyboardInterrupt), lead.turn.cleanup:
+            before_prompt(lead, "Pasted by mistake.")
+            lead.add("user", "Pasted by mistake.")
+            assert copying.begun.wait(PATIENCE)
+            raise KeyboardInterrupt
+        agent.write("a", "mine")
+        slash_rewind(lead, "1")
+        assert lead.messages == []
+    assert [(agent.workspace / name).read_text() for name in "abc"] == ["mine", "old", "old"]

@@ -1,4 +1,4 @@
-"""What a thread must heed while it takes a checkpoint beside the turn. Other threads have none."""
+"""How the thread that takes a prompt's checkpoint hears of an interrupt. No other is stopped."""
 
 import threading
 from concurrent.futures import CancelledError
@@ -13,7 +13,7 @@ def is_in_background() -> bool:
 
 
 def check_wanted() -> None:
-    """Give up a checkpoint whose turn was interrupted. Each loop that can be slow calls this."""
+    """Stop this thread's work if its turn was interrupted. Each slow loop calls this."""
     unwanted = UNWANTED.get()
     if unwanted and unwanted.is_set():
         raise CancelledError

@@ -9,10 +9,11 @@ from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from contextvars import Context
 
+from oneloop.agent.base.errors import AgentError
 from oneloop.agent.base.messages import as_typed
 from oneloop.agent.base.process import signals_held
 from oneloop.agent.core.state import Agent
-from oneloop.agent.extensions.rewind.background import UNWANTED, check_wanted
+from oneloop.agent.extensions.rewind.background import UNWANTED
 from oneloop.agent.extensions.rewind.log import log_size
 from oneloop.agent.extensions.rewind.pruning import tidy
 from oneloop.agent.extensions.rewind.recorder import Recorder
@@ -34,7 +35,7 @@ def before_prompt(agent: Agent, prompt: str) -> None:
 
 @contextmanager
 def _completing(lead: Agent, point: Checkpoint) -> Iterator[None]:
-    """Complete a checkpoint during a turn. An answer or a failure waits; an interrupt gives up."""
+    """Complete a checkpoint during a turn. An interrupt cuts the copying of files short."""
     recorder = lead.session.state[Recorder]
     unwanted = threading.Event()
     work = lead.session.workers.submit(Context().run, _complete, recorder, point, unwanted)
@@ -54,14 +55,22 @@ def _completing(lead: Agent, point: Checkpoint) -> Iterator[None]:
 def _complete(recorder: Recorder, point: Checkpoint, unwanted: threading.Event) -> None:
     """Log what has happened to the files so far, and store the checkpoint."""
     UNWANTED.set(unwanted)
-    with suppress(CancelledError):
-        with recorder.forgiving(), recorder.locked():
-            recorder.catch_up()
-        # The conversation can be rewound even if that failed.
-        with recorder.forgiving(), recorder.locked():
-            point.log_size = log_size(recorder.file(".log"))
-            timeline = load_timeline(recorder.session)
-            timeline.prompts.append(point)
-            save_timeline(recorder.session, timeline)
-            check_wanted()
+    with suppress(CancelledError), recorder.forgiving(), recorder.locked():
+        recorder.catch_up()
+    # The prompt is in the history, so it can be rewound even if that failed or was interrupted.
+    with recorder.forgiving():
+        try:
+            _store(recorder, point, unwanted)
+        except CancelledError:
+            raise AgentError("It was interrupted while another agent held the store.") from None
+
+
+def _store(recorder: Recorder, point: Checkpoint, unwanted: threading.Event) -> None:
+    """Add a checkpoint to the timeline, and make room if there is time for that."""
+    with recorder.locked():
+        point.log_size = log_size(recorder.file(".log"))
+        timeline = load_timeline(recorder.session)
+        timeline.prompts.append(point)
+        save_timeline(recorder.session, timeline)
+        if not unwanted.is_set():
             tidy(recorder, timeline)

@@ -66,7 +66,7 @@ class Recorder:
             self.warn(f"/rewind may not be able to take this back. {error}")
 
     def warn(self, text: str) -> None:
-        """Warn, once. From the background that waits, or it would cut into a streaming answer."""
+        """Warn once. A checkpoint's warning is held back, or it would cut into the answer."""
         if is_in_background():
             self.warnings.append(text)
         else:
