@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable
-from itertools import dropwhile, islice, pairwise
+from itertools import islice, pairwise
 
 FILE_READERS = re.compile(  # these show what is in the files that they are given
     r"cat|tac|head|tail|less|more|nl|wc|[ef]?grep|rg|sed|awk|cut|sort|uniq|diff|cmp|jq|od|xxd"
@@ -18,8 +18,14 @@ NAMES_ONLY = {"echo", "printf", "ls", "find", "stat", "test", "du", "which", "ty
 NAMES_ONLY |= {"mkdir", "touch", "chmod", "chown", "rm", "tr", "basename", "dirname", "realpath"}
 # After these, a word such as `rm` is a subcommand.
 HAS_SUBCOMMANDS = {"git", "gh", "docker", "podman", "npm", "pnpm", "yarn", "pip", "cargo", "apt"}
-# These run every task that they are given, as in `make test deploy`.
-TASK_RUNNERS = {"make", "gmake", "just", "rake", "ninja", "mvn", "mvnw", "gradle", "gradlew"}
+# These run every task that they are given, as in `make test deploy`. With each are the options
+# whose value is the next word, which is then no task.
+TASK_RUNNERS = {
+    **dict.fromkeys(["make", "gmake", "rake", "ninja"], ("-C", "-f")),
+    **dict.fromkeys(["mvn", "mvnw"], ("-f", "-pl")),
+    **dict.fromkeys(["gradle", "gradlew"], ("-p", "--tests")),
+    "just": ("-d", "-f"),
+}
 GIT_READERS = {"status", "log", "diff", "show", "blame", "grep", "shortlog", "whatchanged"}
 GIT_READERS |= {"reflog", "stash", "rev-list", "diff-tree", "diff-index", "diff-files"}
 
@@ -27,7 +33,6 @@ _IN_PLACE = re.compile(r"-[a-zA-Z]*i|--i")  # sed -ni, perl -pi, sed --in-place
 _OUTPUT_OPTION = re.compile(r"-[a-zA-Z]*o|-O|--out[\w-]*")  # its value is the next word
 _OUTPUT_WORD = re.compile(r"(?:of=|--out[\w-]*=|-o)(.+)")
 _NO_TASK = re.compile(r"-.*|\d+|\w+=.*", re.DOTALL)  # as in `make -j 4 V=1`
-_RUNNER_OPTION_WITH_VALUE = {"-C", "-f", "-p", "-pl", "--tests"}
 _GIT_OPTION_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 _SED_ADDRESS = r"(?:\+?\d+|\$|/(?:[^/\\]|\\.)*/)"
 _SED_PRINTS = re.compile(rf"(?:(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)?[pq=](?:; *|$))+")  # 1,5p
@@ -57,12 +62,12 @@ def operands(arguments: list[str]) -> list[str]:
 
 def tasks_in(words: list[str]) -> list[str]:
     """The tasks that a command gives to `make` or its like, which may come after a launcher."""
-    from_the_runner = dropwhile(lambda word: os.path.basename(word) not in TASK_RUNNERS, words)
-    return [
-        word
-        for before, word in pairwise(from_the_runner)
-        if before not in _RUNNER_OPTION_WITH_VALUE and not _NO_TASK.fullmatch(word)
-    ]
+    for at, program in enumerate(map(os.path.basename, words)):
+        if program in TASK_RUNNERS:
+            take_a_value = TASK_RUNNERS[program]
+            others = [word for before, word in pairwise(words[at:]) if before not in take_a_value]
+            return [word for word in others if not _NO_TASK.fullmatch(word)]
+    return []
 
 
 def git_subcommand(arguments: list[str]) -> list[str]:

@@ -69,6 +69,7 @@ def test_a_rule_for_one_task_is_not_one_for_the_next(lead):
     same += ["timeout 9 rake spec --trace", "make -C docs clean html", "mvn clean deploy"]
     more = ["make test deploy", "make test -k 'deploy'", "make test V=1 build/app", "just check x"]
     more += ["./gradlew test publish", "timeout 9 rake spec db:drop", "just e2e-web deploy"]
+    more += ["make test -p deploy", "make test -- deploy", "make test d*", "CI=1 make test deploy"]
     assert [line for line in same + more if passes(lead, line)] == same
 
 
