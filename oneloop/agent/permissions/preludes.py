@@ -54,13 +54,20 @@ def _is_the_users(agent: Agent, script: Path) -> bool:
         return False
     try:  # unlike the time of a write, that of a change cannot be set back
         changed = max(path.lstat().st_ctime for path in [folder.parent, folder, *folder.iterdir()])
-        was_unpacked = _was_written_elsewhere(real)
+        is_from_elsewhere = _was_written_elsewhere(real) or not _names_its_venv(script)
     except OSError:
         return False
-    if was_unpacked or changed >= agent.session.gate.started:
+    if is_from_elsewhere or changed >= agent.session.gate.started:
         return False
     was_cloned = bool(ask_git(folder, "ls-files"))
     return is_inside(agent, real) and not was_cloned
+
+
+def _names_its_venv(script: Path) -> bool:
+    """A venv's maker writes its full path into `activate`, so a copy names another place."""
+    text = script.read_bytes() if script.is_file() else b""
+    venv = script.parent.parent
+    return any(os.fsencode(path) in text for path in (os.path.abspath(venv), venv.resolve()))
 
 
 def _was_written_elsewhere(file: Path) -> bool:

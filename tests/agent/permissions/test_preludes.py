@@ -16,9 +16,15 @@ from oneloop.api import call
 ACTIVATED = "source .venv/bin/activate && pytest -q"
 
 
+def write_activate(agent, name):
+    """A script that names its venv, as a real one does."""
+    venv_folder = (agent.workspace / name).resolve().parents[1]
+    return agent.write(name, f"VIRTUAL_ENV={venv_folder}\n")
+
+
 @pytest.fixture(autouse=True)
 def project(agent):
-    agent.write(".venv/bin/activate", "")
+    write_activate(agent, ".venv/bin/activate")
     agent.write(".venv/bin/pytest", "")
     rules(agent, allow=["Bash(pytest:*)", "Bash(git commit:*)"], deny=["Bash(pytest --pdb:*)"])
 
@@ -33,7 +39,7 @@ def test_a_rule_sees_through_harmless_variables_and_no_others(agent):
 
 def test_a_rule_sees_through_activation_and_no_other_source(agent, workspace):
     for name in ("web/venv/bin/activate", "setup.sh", "bin/activate", "../.venv/bin/activate"):
-        agent.write(name, "")
+        write_activate(agent, name)
     (agent.write("linked/.venv/bin/a", "").parent / "activate").symlink_to(workspace / "setup.sh")
     seen = [ACTIVATED, ". ./.venv/bin/activate; CI=1 pytest | tail", f"cd {workspace}; {ACTIVATED}"]
     seen += ["cd web && . venv/bin/activate && pytest"]
@@ -50,7 +56,8 @@ def test_a_venv_that_changed_during_the_run_may_be_the_models_work(agent, name):
     with agent.lead() as lead:
         lead.session.gate.mode = "default"
         assert passes(lead, ACTIVATED)
-        path = agent.write(f".venv/bin/{name}", "touch ran")
+        text = f"VIRTUAL_ENV={agent.workspace}/.venv; touch ran"
+        path = agent.write(f".venv/bin/{name}", text)
         while path.stat().st_ctime < lead.session.gate.started:  # a file's clock is coarse
             path.touch()
         os.utime(path, (time.time() - 1000,) * 2)
@@ -70,6 +77,12 @@ def test_a_venv_out_of_an_archive_is_not_the_users(agent, workspace, age):
     archive = shutil.make_archive(agent.folder / "project", "tar", workspace, ".venv")
     shutil.rmtree(workspace / ".venv")
     subprocess.run(["tar", "xf", archive], cwd=workspace, check=True, capture_output=True)
+    assert passing(agent, [ACTIVATED, "pytest"]) == ["pytest"]
+
+
+def test_a_venv_that_was_copied_without_its_times_is_not_the_users(agent, workspace):
+    venv.create(agent.folder / "theirs", symlinks=True)
+    shutil.copyfile(agent.folder / "theirs/bin/activate", workspace / ".venv/bin/activate")
     assert passing(agent, [ACTIVATED, "pytest"]) == ["pytest"]
 
 
