@@ -12,6 +12,7 @@ from oneloop.agent.core.tool import tool
 from oneloop.agent.loop.calls import run_tool
 from oneloop.agent.loop.news import deliver_news
 from oneloop.agent.permissions.rules import parse_rule
+from oneloop.api import ScriptedAPI
 
 APPROVE_THE_FIRST = """
 case $(cat) in
