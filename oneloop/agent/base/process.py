@@ -7,10 +7,10 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
-from subprocess import DEVNULL, STDOUT
+from subprocess import DEVNULL, PIPE, STDOUT
 from typing import IO
 
 from oneloop.agent.base.env import Variables, child_environment
@@ -31,17 +31,21 @@ class Process(subprocess.Popen[bytes]):
     pipes: Pipes
 
 
+Start = Callable[[str, Path, bytearray], AbstractContextManager[Process]]
+
+
 def run_bash(
     command: str,
     folder: Path,
     timeout: float,
     follow: Follow = None,
     closing: threading.Event | None = None,
+    start: Start | None = None,
 ) -> str:
     """Run a command to its end, and return all that it printed, with its status if it failed."""
     out = bytearray()
     try:
-        with start_process(command, folder, out) as shell:
+        with (start or start_process)(command, folder, out) as shell:
             limit = wait_for(shell, timeout, out, follow=follow, closing=closing)
     except (KeyboardInterrupt, SystemExit) as stop:
         stop.add_note(read_output(out))  # for run_calls to pass on
@@ -63,19 +67,20 @@ def start_process(
 ) -> Iterator[Process]:
     """A shell without our key. It and all that it starts end with the block, however that ends.
 
-    What it prints is added to `out`, and so is its stderr unless there is an `err`.
+    What it prints is added to `out`, and so is its stderr unless there is an `err`. With PIPE
+    as its `stdin`, it reads what `pipes.send` is given.
     """
     variables = child_environment() | (env or {})
     bash = _bash_in(variables.get("PATH", os.defpath))
     with ExitStack() as cleanup:
         # A Ctrl-C among these lines would leave something running.
-        with signals_held(), ExitStack() as ours:  # our copies of the writing ends
+        with signals_held(), ExitStack() as ours:  # our copies of the shell's ends
             pipes = cleanup.enter_context(Pipes(MAX_OUTPUT_BYTES))
             WATCHDOG.start()
             shell = Process(
                 ["bash", "-c", command],
                 executable=bash if os.path.exists(bash) else None,
-                stdin=stdin,
+                stdin=ours.enter_context(pipes.stdin()) if stdin == PIPE else stdin,
                 stdout=ours.enter_context(pipes.to(out)),
                 stderr=STDOUT if err is None else ours.enter_context(pipes.to(err)),
                 cwd=folder,

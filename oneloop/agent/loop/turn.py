@@ -5,6 +5,7 @@ from contextlib import ExitStack
 
 from oneloop.agent.base.errors import AgentError, Answered
 from oneloop.agent.base.messages import Json, blocks_of
+from oneloop.agent.base.shells import Shells
 from oneloop.agent.context.compaction import prepare_context
 from oneloop.agent.context.prompt import situation
 from oneloop.agent.core.events import TurnStarted
@@ -81,7 +82,8 @@ def run_task(lead: Agent, prompt: str, images: Sequence[Json] = ()) -> str:
 def _loop_to_answer(agent: Agent) -> str:
     """Run the loop until the model answers, or a source of news answers for it."""
     try:
-        return agent_loop(agent)
+        with agent.state[Shells].keeping_a_spare():
+            return agent_loop(agent)
     except Answered as end:
         agent.turn.answer = str(end)
         return agent.turn.answer

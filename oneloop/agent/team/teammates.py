@@ -10,6 +10,7 @@ from pydantic import Field
 
 from oneloop.agent.base.errors import AgentError, ToolError
 from oneloop.agent.base.process import POLL_SECONDS
+from oneloop.agent.base.shells import Shells
 from oneloop.agent.context.prompt import system_prompt
 from oneloop.agent.core.limits import check_shutdown
 from oneloop.agent.core.state import Agent, Profile, Session
@@ -132,7 +133,8 @@ def _work_and_report(mate: Teammate) -> None:
     """Run a teammate's loop, and pass its answer to the lead."""
     agent = mate.agent
     team = team_of(agent)
-    answer = agent_loop(agent) or "(I have nothing to report.)"
+    with agent.state[Shells].keeping_a_spare():
+        answer = agent_loop(agent) or "(I have nothing to report.)"
     held = "".join(f"\n[I still hold {task_id}.]" for task_id in sorted(agent.state[Claims].held))
     with team.changed:
         if not mate.awaits_review:  # then the plan is its report

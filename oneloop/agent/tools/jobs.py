@@ -18,6 +18,7 @@ from oneloop.agent.base.files import write_atomic
 from oneloop.agent.base.masking import masked, settled
 from oneloop.agent.base.messages import describe
 from oneloop.agent.base.process import run_bash
+from oneloop.agent.base.shells import Shells
 from oneloop.agent.base.text import clip
 from oneloop.agent.core.events import JobEnded
 from oneloop.agent.core.seams import Outlook
@@ -70,14 +71,14 @@ class Job:
 
     def run(self, launch: AbstractContextManager[str], timeout: float) -> str:
         closing = self.agent.session.closing
+        start = self.agent.state[Shells].start
         try:
             with launch as line:
-                text = self.trip.read(
-                    run_bash(line, self.trip.start, timeout, self.follow, closing)
-                )
+                text = run_bash(line, self.trip.start, timeout, self.follow, closing, start)
         except ToolError as error:  # which holds the output so far
             self.was_stopped = True
             return self.trip.read(str(error))  # kept, the error would hold this job in a cycle
+        text = self.trip.read(text)
         self.call.command_failed = bool(re.search(r"\[exit status -?\d+\]$", text))
         return text
 

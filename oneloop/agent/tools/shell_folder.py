@@ -39,7 +39,7 @@ class Trip:
             return line
         report = rf'builtin printf "\0%s\0" "{self.mark}${{PWD-}}"'
         opening = _OPENING_CD.match(line)
-        if opening and moves == 1:  # with no trap, bash can still become its last program
+        if opening and moves == 1:  # it reports at once, so even a command that is killed has moved
             self.added = f" {{ ((BASH_SUBSHELL)) || {report}; }} &&"
             return opening[0] + self.added + line[opening.end() :]
         # It uses a copy of stdout, which the command may redirect, and hides from `set -x`.

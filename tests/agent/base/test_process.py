@@ -27,7 +27,7 @@ def test_a_signal_leaves_no_process_behind(agent, workspace, signum, status):
 
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_just_as_a_command_starts_ends_it_too(agent, signum):
-    run = agent.start(bash("sleep 999"), env=agent.signal_at_start("sleep 999", signum))
+    run = agent.start(bash("sleep 999"), env=agent.signal_at_start("BASH_EXECUTION_STRING", signum))
     assert run.finish().status == 128 + signum
     wait_until(lambda: not agent.processes())
 
