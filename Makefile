@@ -66,6 +66,7 @@ soak: .venv/installed
 generated: .venv/installed
 	$(BIN)/python -m oneloop.site.limits
 	$(BIN)/python -m oneloop.site.picture
+	$(BIN)/python -m oneloop.tool_schemas
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -171,7 +171,7 @@ def tool(handler: Handler | None = None, **traits: Any) -> Any:
         traits |= {"harmless": True, "no_effects": True, "without_a_plan": True}
     _, *parameters = inspect.signature(handler, eval_str=True).parameters.values()
     takes_call = bool(parameters) and parameters[0].annotation is ToolCall
-    inputs = Inputs(handler.__name__, parameters[1:] if takes_call else parameters)
+    inputs = Inputs(handler, parameters[1:] if takes_call else parameters)
     if "path" in inputs.names and (traits.get("reads") or traits.get("writes")):
         traits.setdefault("path_input", "path")
     schema = inputs.schema()

@@ -19,7 +19,7 @@ REMIND_AFTER_ROUNDS = 5
 BOXES = {"pending": "[ ]", "in_progress": "[>]", "completed": "[x]"}
 
 
-class Todo(BaseModel, str_strip_whitespace=True):
+class Todo(BaseModel, str_strip_whitespace=True, defer_build=True):
     """One step of the work."""
 
     content: str = Field(min_length=1, max_length=MAX_TODO_CHARS)

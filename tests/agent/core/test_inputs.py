@@ -1,82 +1,60 @@
-"""A schema that is joined from its parts is the one that pydantic makes, byte for byte."""
+"""A stored schema is the one that pydantic makes, byte for byte, and serves no other tool."""
 
 import json
-from dataclasses import dataclass
-from datetime import date
-from enum import Enum
-from inspect import Parameter
-from pathlib import Path
-from typing import Annotated, Any, Literal
 
 import pytest
-from pydantic import BaseModel, Field, PydanticUserError, ValidationError
-from pydantic.json_schema import SkipJsonSchema
+from pydantic import PydanticUserError, ValidationError
 
-from oneloop.agent.base.schemas import Words
+from oneloop.agent import tool
 from oneloop.agent.core import inputs as module
-from oneloop.agent.core.inputs import Inputs
+from oneloop.agent.tools.files import read_file
+from oneloop.tool_schemas import schemas_text
 
 
-class Colour(Enum):
-    RED = "red"
+def test_the_stored_schemas_are_those_of_the_signatures():
+    assert module.SCHEMAS_FILE.read_text() == schemas_text(), "Run `make generated`."
 
 
-class Point(BaseModel):
-    x: int
-
-
-@dataclass
-class Size:
-    width: int
-
-
-TYPES = [
-    *(str, bool, int, float, Words, Any, Path, date, Colour, Point, Size, Point | None),
-    *(list[str], list[Point], dict[str, Any], tuple[int, str], str | None, Literal["a", "b"]),
-    Annotated[int, Field(ge=0, description="How many", examples=[3])],
-    Annotated[str, Field(title="Name")],
-    Annotated[str, Field(deprecated=True)],
-    Annotated[str, Field(json_schema_extra={"format": "uri"})],
-    Annotated[str, Field(alias="other")],
-    Annotated[int, Field(default=3)],
-    Annotated[str, {"cannot be": "hashed"}],
-    Annotated[float, Field(gt=0)] | None,
-    SkipJsonSchema[str],
-]
-DEFAULTS = [Parameter.empty, None, "", True, 3, 0.5, ["a"], Field(2, description="Two")]
-
-
-def parameter(name, annotation, default=Parameter.empty):
-    return Parameter(name, Parameter.KEYWORD_ONLY, annotation=annotation, default=default)
-
-
-@pytest.mark.parametrize("default", DEFAULTS, ids=range(len(DEFAULTS)))
-def test_any_type_with_any_default(default):
-    for annotation in TYPES:
-        inputs = Inputs("sample", [parameter("b", annotation, default), parameter("a", str)])
-        assert json.dumps(inputs.schema()) == json.dumps(inputs.model_schema()), annotation
-
-
-def test_each_of_our_tools(agent):
+def test_each_tool_of_a_session_has_its_schema_stored(agent):
     agent.base_flags.remove("--no-extensions")
+    stored = json.loads(module.SCHEMAS_FILE.read_text())
     with agent.lead() as lead:
         tools = lead.session.tools
         assert {"bash", "list_tasks", "todo_write", "web_fetch"} <= tools.keys()
         for each in tools.values():
-            assert json.dumps(each.schema) == json.dumps(each.inputs.model_schema())
+            assert json.dumps(each.schema) == json.dumps(each.inputs.make_schema())
+            assert each.inputs.signature in stored
 
 
-def test_no_model_is_made_until_a_call_is_checked(monkeypatch):
-    inputs = Inputs("sample", [parameter("a", str), parameter("b", bool, True)])
+def test_no_class_is_made_for_our_tool_until_a_call_is_checked(monkeypatch):
     with monkeypatch.context() as patch:
         patch.delattr(module, "create_model")
-        assert inputs.schema()["required"] == ["a"]
-    assert inputs.validate({"a": "x"}) == {"a": "x", "b": True}
+        again = tool(read_file.handler)
+    assert again.schema["required"] == ["path"]
+    assert again.inputs.validate({"path": "a"})["offset"] == 1
     with pytest.raises(ValidationError):
-        inputs.validate({"a": "x", "b": "perhaps"})
+        again.inputs.validate({"path": "a", "offset": -1})
 
 
-@pytest.mark.parametrize("name", ["_hidden", "model_dump"])
-def test_a_name_that_pydantic_refuses_is_refused_with_the_schema(name):
-    with pytest.raises((PydanticUserError, ValueError), match=name):
-        Inputs("sample", [parameter(name, str)]).schema()
+def test_a_users_tool_with_one_of_our_names_has_its_own_schema():
+    @tool
+    def load_skill(agent, name: int) -> str:
+        return ""
+
+    assert load_skill.schema["properties"] == {"name": {"type": "integer"}}
+
+
+def test_a_parameter_that_is_added_to_our_tool_is_told_at_once():
+    def load_skill(agent, name: str, page: int = 1) -> str:
+        return ""
+
+    load_skill.__module__ = "oneloop.agent.tools.skills"
+    assert list(tool(load_skill).schema["properties"]) == ["name", "page"]
+
+
+def test_a_name_that_pydantic_refuses_is_refused_as_the_tool_is_made():
+    def sample(agent, model_dump: str) -> str:
+        return ""
+
+    with pytest.raises((PydanticUserError, ValueError), match="model_dump"):
+        tool(sample)

@@ -17,7 +17,7 @@ from oneloop.agent.extensions.rewind.log import Entry
 from oneloop.agent.extensions.rewind.store import EXPIRED, Store, split_names
 
 
-class Checkpoint(BaseModel):
+class Checkpoint(BaseModel, defer_build=True):
     """The files and the conversation at one moment."""
 
     label: str = ""
@@ -31,7 +31,7 @@ class Checkpoint(BaseModel):
     tree_folder: str = "."
 
 
-class Timeline(BaseModel):
+class Timeline(BaseModel, defer_build=True):
     """One conversation's checkpoints."""
 
     version: Literal[1, 2] = 2
@@ -71,7 +71,7 @@ def save_timeline(session: Session, timeline: Timeline) -> None:
 def checkpoint(lead: Agent, label: str) -> Checkpoint:
     """This moment, but for its `log_size`. The transcript only grows, so its size is enough."""
     label = one_line(label.encode(errors="replace").decode(), 70)
-    point = Checkpoint(label=label)
+    point = Checkpoint.model_construct(label=label)  # the request need not wait for a validator
     if lead.transcript and lead.transcript.path.exists():
         point.size = lead.transcript.path.stat().st_size
         point.ending = transcript_ending(lead.transcript.path, point.size)
