@@ -68,7 +68,7 @@ def change_conversation(lead: Agent, wanted: str) -> None:
         lead.transcript = old_transcript
         raise
     if old_transcript:
-        old_transcript.lock.release(force=True)
+        old_transcript.unlock()
     lead.state[HookNotes].clear()
     lead.state[SeenFiles].clear()
     session.gate.edits_allowed = False
@@ -116,7 +116,7 @@ def _open_transcript(lead: Agent, wanted: str | None) -> Transcript:
     lead.session.id = wanted or known[0]
     lead.transcript = Transcript(lead.session)
     try:
-        lead.transcript.lock.acquire()
+        lead.transcript.lock()
     except TimeoutError as error:
         raise AgentError(f"Conversation {lead.session.id} is open in another process.") from error
     return lead.transcript

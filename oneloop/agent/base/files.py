@@ -8,10 +8,8 @@ import secrets
 import shutil
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-
-from filelock import FileLock
 
 from oneloop.agent.base.errors import ToolError
 from oneloop.agent.base.git import ask_git
@@ -268,6 +266,8 @@ def _lines(lines: list[str]) -> str:
     return "".join(f"{line}\n" for line in lines)
 
 
-def folder_lock(root: Path, folder: str) -> FileLock:
+def folder_lock(root: Path, folder: str) -> AbstractContextManager[object]:
     """A lock to hold from reading a file to writing it, against other threads and processes."""
+    from filelock import FileLock
+
     return FileLock(state_folder(root, folder) / ".lock", poll_interval=0.005)

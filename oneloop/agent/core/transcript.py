@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
+import errno
 import json
 import math
 import os
 import threading
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from filelock import FileLock
 from pydantic import BaseModel, ConfigDict
 
 from oneloop.agent.base.errors import AgentError
 from oneloop.agent.base.files import state_folder
+from oneloop.agent.base.locks import locked
 from oneloop.agent.base.messages import Json, message
 
 if TYPE_CHECKING:
@@ -67,10 +68,24 @@ class Transcript:
         name = f".agent/{name or f'sessions/{session.id}.jsonl'}"
         self.keeper = session.keeper_of(name)
         self.path = self.keeper / name
-        # The first lock keeps other processes out, and dies with ours. The second is for threads.
-        self.lock = FileLock(self.path.with_suffix(".lock"), timeout=0, thread_local=False)
-        self.writing = threading.RLock()
-        session.cleanup.callback(self.lock.release, force=True)
+        self.writing = threading.RLock()  # keeps other threads out
+        self._held = session.cleanup.enter_context(ExitStack())
+
+    def lock(self) -> None:
+        """Keep other processes out for as long as ours lives, or raise TimeoutError."""
+        self.unlock()  # a lock whose file was deleted keeps nobody out
+        try:
+            self._held.enter_context(locked(self.path.with_suffix(".lock")))
+        except OSError as error:
+            if error.errno != errno.ENOSYS:
+                raise
+            from filelock import FileLock  # which has a way on a disk that has no locks
+
+            marker = FileLock(self.path.with_suffix(".held"), timeout=0, thread_local=False)
+            self._held.enter_context(marker)
+
+    def unlock(self) -> None:
+        self._held.close()
 
     def replay(self, size: float = math.inf) -> tuple[Record, bool]:
         """Where things stood at this size of the file, and whether a needed line was damaged."""
@@ -110,7 +125,7 @@ def record(agent: Agent, kind: str, **fields: Any) -> None:
         if is_new or kind == "request":  # a .gitignore can change between two prompts
             state_folder(transcript.keeper, f".agent/{transcript.path.parent.name}")
         if is_new:
-            transcript.lock.acquire()
+            transcript.lock()
             append_line(transcript.path, {"type": "history", **snapshot(agent)})
         append_line(transcript.path, {"type": kind, **fields})
 

@@ -1,10 +1,10 @@
 """The task board: one file for each task, and which tasks can start."""
 
 import re
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Literal
 
-from filelock import FileLock
 from pydantic import BeforeValidator, Field
 
 from oneloop.agent.base.errors import AgentError, ToolError
@@ -34,7 +34,7 @@ def board_folder(agent: Agent) -> Path:
     return agent.session.keeper_of(".tasks") / ".tasks"
 
 
-def task_lock(agent: Agent) -> FileLock:
+def task_lock(agent: Agent) -> AbstractContextManager[object]:
     """Hold this from reading a task to writing it. It keeps out other threads and processes."""
     return folder_lock(agent.session.keeper_of(".tasks"), ".tasks")
 

@@ -4,9 +4,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
-
-from filelock import FileLock, Timeout
+from typing import TYPE_CHECKING, Any
 
 from oneloop.agent.base.errors import ToolError
 from oneloop.agent.base.files import state_folder
@@ -16,6 +14,9 @@ from oneloop.agent.core.tool import ToolCall
 from oneloop.agent.core.transcript import Record, record, standing
 from oneloop.agent.team.board import Task, load_tasks
 
+if TYPE_CHECKING:
+    from filelock import FileLock
+
 MAX_WORKTREE_NAME_CHARS = 64
 
 
@@ -24,12 +25,14 @@ class Claims:
     """What one agent holds."""
 
     held: set[str] = field(default_factory=set)  # the ids of its tasks
-    locks: dict[str, FileLock] = field(default_factory=dict)  # which show that it is alive
+    locks: dict[str, "FileLock"] = field(default_factory=dict)  # which show that it is alive
     worktree_task: str = ""  # the one among them that moved its workspace
 
 
 def lock_claim(agent: Agent, task_id: str) -> None:
     """Hold a task's lock, unless a live agent does. Unlike a name, it dies with its process."""
+    from filelock import FileLock, Timeout
+
     locks = agent.state[Claims].locks
     if task_id in locks:
         return

@@ -6,7 +6,7 @@ import pytest
 
 LATER = {
     *("anthropic", "asyncio", "bs4", "cronsim", "jsonschema", "markdown_it", "mcp", "pathspec"),
-    *("PIL", "prompt_toolkit", "psutil", "regex", "rich", "tree_sitter", "yaml"),
+    *("filelock", "PIL", "prompt_toolkit", "psutil", "regex", "rich", "tree_sitter", "yaml"),
     "oneloop.agent.extensions.sandbox.launch",
 }
 # Notes what is loaded at the moment when the agent connects.
@@ -31,6 +31,31 @@ def test_the_first_request_waits_for_no_package_that_it_does_not_need(agent):
     loaded = set(json.loads(path.read_text()))
     assert {"httpx2", "oneloop.agent.extensions.rewind"} <= loaded
     assert not loaded & LATER
+
+
+# With this, only somebody who needs the checkpoint can start the work on it.
+ENDLESS_HEAD_START = """
+from oneloop.agent.extensions.rewind import prompts
+
+prompts.HEAD_START_SECONDS = 3600
+"""
+
+
+@pytest.mark.slow
+def test_the_first_request_waits_for_no_validator_and_shares_no_time_with_the_checkpoint(agent):
+    path = agent.folder / "modules.json"
+    agent.cold = True
+    agent.base_flags.remove("--no-extensions")
+    stored = []
+
+    def look(request):
+        stored.extend(agent.home.glob(".config/oneloop/rewind/*"))
+        return "Fine."
+
+    agent.run(look, env=agent.customize(NOTE_MODULES.format(path=str(path)) + ENDLESS_HEAD_START))
+    assert "pydantic.plugin._loader" not in json.loads(path.read_text())  # as a validator loads it
+    assert not stored
+    assert list(agent.home.glob(".config/oneloop/rewind/*/conversations/*.json"))
 
 
 # Notes, in order, when the certificates start to load and when each program starts.

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 import pytest
+from harness import wait_until
 
 from oneloop.api import call
 
@@ -325,7 +326,7 @@ def test_two_agents_share_a_folder(agent):
     first = agent.start(task=None)
     first.process.stdin.write("One.\n")
     first.process.stdin.flush()
-    first.wait_for_requests(1)
+    wait_until(lambda: list(agent.home.glob(".config/oneloop/rewind/*/conversations/*.json")))
     agent.write("a", "theirs")
     agent.talk(["Other."])
     (agent.workspace / "a").unlink()

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from oneloop.agent.base.git import ask_git
-from oneloop.agent.extensions.rewind.locks import locked
+from oneloop.agent.base.locks import locked
 from oneloop.agent.extensions.rewind.log import Author, Change, Entry, read_log
 from oneloop.agent.extensions.rewind.store import Store, split_names
 

@@ -24,6 +24,8 @@ from oneloop.agent.extensions.rewind.timeline import (
     save_timeline,
 )
 
+HEAD_START_SECONDS = 0.1  # for the request, as Python runs one thread at a time
+
 
 def before_prompt(agent: Agent, prompt: str) -> None:
     """Start on a checkpoint. A turn that news has started counts as part of the one before it."""
@@ -38,6 +40,7 @@ def _completing(lead: Agent, point: Checkpoint) -> Iterator[None]:
     """Complete a checkpoint during a turn. An interrupt cuts the copying of files short."""
     recorder = lead.session.state[Recorder]
     unwanted = threading.Event()
+    recorder.is_needed.clear()
     work = lead.session.workers.submit(Context().run, _complete, recorder, point, unwanted)
     recorder.checkpointing = work
     try:
@@ -55,6 +58,7 @@ def _completing(lead: Agent, point: Checkpoint) -> Iterator[None]:
 def _complete(recorder: Recorder, point: Checkpoint, unwanted: threading.Event) -> None:
     """Log what has happened to the files so far, and store the checkpoint."""
     UNWANTED.set(unwanted)
+    recorder.is_needed.wait(HEAD_START_SECONDS)
     with suppress(CancelledError), recorder.forgiving(), recorder.locked():
         recorder.catch_up()
     # The prompt is in the history, so it can be rewound even if that failed or was interrupted.

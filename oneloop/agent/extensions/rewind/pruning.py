@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from oneloop.agent.base.errors import AgentError
-from oneloop.agent.extensions.rewind.locks import locked
+from oneloop.agent.base.locks import locked
 from oneloop.agent.extensions.rewind.log import Change, read_log
 from oneloop.agent.extensions.rewind.recorder import Recorder
 from oneloop.agent.extensions.rewind.saving import Snapshot

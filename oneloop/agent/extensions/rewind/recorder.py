@@ -9,12 +9,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from oneloop.agent.base.errors import AgentError
+from oneloop.agent.base.locks import locked
 from oneloop.agent.base.process import POLL_SECONDS
 from oneloop.agent.core.limits import check_interrupt
 from oneloop.agent.core.state import Agent, Session
 from oneloop.agent.extensions.rewind.authors import Span
 from oneloop.agent.extensions.rewind.background import is_in_background
-from oneloop.agent.extensions.rewind.locks import locked
 from oneloop.agent.extensions.rewind.log import Author, Change, append_log
 from oneloop.agent.extensions.rewind.saving import Snapshot
 from oneloop.agent.extensions.rewind.store import Store, first_few, shown_name
@@ -46,6 +46,7 @@ class Recorder:
         self.built: set[str] = set()  # what we hold no copy of, but our own commands wrote
         self.is_behind = False  # whether the latest look has failed
         self.checkpointing: futures.Future[None] | None = None  # for the latest prompt
+        self.is_needed = threading.Event()  # somebody is waiting for that
         self.warnings: deque[str] = deque()  # of that work, until somebody waits for it
 
     def file(self, suffix: str) -> Path:
@@ -75,6 +76,7 @@ class Recorder:
     def wait_for_checkpoint(self, agent: Agent | None = None) -> None:
         """Whatever may change a file calls this first, or /rewind would not go back past it."""
         while self.checkpointing and not self.checkpointing.done():
+            self.is_needed.set()
             if agent:
                 check_interrupt(agent)
             futures.wait([self.checkpointing], POLL_SECONDS)

@@ -11,8 +11,9 @@ from pathlib import Path
 
 from oneloop.agent.base.env import config_folder
 from oneloop.agent.base.errors import AgentError
+from oneloop.agent.base.locks import locked
 from oneloop.agent.base.text import one_line, printable
-from oneloop.agent.extensions.rewind.locks import locked
+from oneloop.agent.extensions.rewind.background import check_wanted
 
 WAIT_SECONDS = 20  # seconds, for a list of the files or for another agent's lock
 EXPIRED = "The files of that time have expired. /rewind N conversation still works."
@@ -35,7 +36,7 @@ class Store:
         try:
             if not os.path.isdir(self.conversations):
                 self.folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            with locked(self._lock_file, timeout=WAIT_SECONDS):
+            with locked(self._lock_file, WAIT_SECONDS, check_wanted):
                 if not os.path.isdir(self.conversations):
                     self.conversations.mkdir(parents=True, exist_ok=True)
                 yield
