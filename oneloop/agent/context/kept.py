@@ -20,7 +20,7 @@ KEPT_SHARE = 0.3  # for a plan and the skills together
 KEPT_REQUEST_SHARE = 0.04  # for each earlier request
 PLAN = "your latest plan"
 _SET_ASIDE = "There is no room for this here. Before you go on with it, read"
-_KEPT = re.compile(r'(?s)<kept name="([^\n]*)">\n(.*)\n</kept>')
+_KEPT = r'(?s)<kept name="([^\n]*)">\n(.*)\n</kept>'
 
 
 class Kept(NamedTuple):
@@ -42,7 +42,7 @@ def kept_in(agent: Agent, messages: list[Json]) -> list[Kept]:
 def _from_last_summary(messages: list[Json]) -> Iterator[Kept]:
     """What stands beside the summary with which a history begins."""
     for block in messages[0]["content"][1:] if messages else []:
-        found = _KEPT.fullmatch(block.get("text", ""))
+        found = re.fullmatch(_KEPT, block.get("text", ""))
         if found:
             yield Kept(found[1], found[2], block)
 

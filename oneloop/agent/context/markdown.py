@@ -15,7 +15,7 @@ from oneloop.agent.core.state import Session
 
 MAX_DESCRIPTION_CHARS = 1024
 # What a copy from a web page brings: a no-break space and its kin, and characters with no width.
-_ODD_SPACE = re.compile(r"[^\S \n]")
+_ODD_SPACE = r"[^\S \n]"
 _NO_WIDTH = "\u200b\u2060\ufeff"
 
 
@@ -107,7 +107,7 @@ def front_matter(path: Path) -> tuple[Json, str]:
         if not text or re.match(r"---\s+[\w-]+:", text):
             raise ValueError("it is empty, or its front matter has no closing `---`")
         return {}, text
-    head = _ODD_SPACE.sub(" ", re.sub(f"[{_NO_WIDTH}]", "", match[1]))
+    head = re.sub(_ODD_SPACE, " ", re.sub(f"[{_NO_WIDTH}]", "", match[1]))
     repaired = re.sub(r"(?m)^([\w-]+): +([^\s>|'\"].*(?:\n[ \t].*)*)", _as_meant, head)
     fields = yaml.load(repaired, yaml.BaseLoader)  # the other loaders read `no` as False
     if not isinstance(fields or {}, dict):

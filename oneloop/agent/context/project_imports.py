@@ -12,7 +12,7 @@ from oneloop.agent.permissions.policy import may_read
 MAX_IMPORT_HOPS = 4
 # `@docs/a.md` or `@my\ notes.md`, without a full stop after it.
 MENTION = re.compile(r"(?<!\S)@((?:\\ |\S)*[^\s.,;:)])")
-_CODE = re.compile(r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`")
+_CODE = r"(?s)```.*?```|~~~.*?~~~|`[^`\n]*`"
 
 
 def load_file(
@@ -51,7 +51,7 @@ def load_file(
 
 def _imports_of(path: Path, text: str) -> Iterator[Path]:
     """The files that a text imports. `@someone` is none, but a missing `@a.md` was meant as one."""
-    for mention in MENTION.findall(_CODE.sub("", text)):
+    for mention in MENTION.findall(re.sub(_CODE, "", text)):
         name = re.sub(r"(?<=\.md)#.*", "", mention).replace("\\ ", " ")  # less a heading
         imported = path.parent / os.path.expanduser(name)
         if os.path.isfile(imported) or (name.endswith(".md") and "\0" not in name):

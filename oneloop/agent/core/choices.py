@@ -9,7 +9,7 @@ from oneloop.agent.core.tool import ToolCall
 
 ChoiceKind = Literal["once", "always", "no"]
 # The end of "Go on? (y: yes / n: no)", "Go on? (y/n)" or "Go on? [y/N]".
-_LISTED = re.compile(r"\s*\((\w+: .*)\)\s*\Z")
+_LISTED = r"\s*\((\w+: .*)\)\s*\Z"
 _YES_OR_NO = re.compile(r"\s*[(\[]y/n[)\]]\s*\Z", re.IGNORECASE)
 _KINDS: dict[str, ChoiceKind] = {"a": "always", "always": "always", "n": "no", "no": "no"}
 
@@ -60,7 +60,7 @@ def as_question(text: str) -> Question:
     """Read a plain text. Unless its last line lists the answers, they are yes and no."""
     if isinstance(text, Question):
         return text
-    listed = _LISTED.search(text)
+    listed = re.search(_LISTED, text)
     rest = text[: listed.start()] if listed else _YES_OR_NO.sub("", text)
     details, _, heading = rest.strip().rpartition("\n")
     choices = _read_choices(listed[1]) if listed else [YES, NO]

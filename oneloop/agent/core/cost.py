@@ -11,7 +11,7 @@ from oneloop.agent.base.prices import PRICES, price
 USAGE = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Meter:
     """What the whole session has used: lead, subagents, teammates and summaries."""
 

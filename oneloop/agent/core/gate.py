@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 if TYPE_CHECKING:
     from oneloop.agent.core.state import Agent
@@ -49,8 +49,7 @@ class Rule:
         return _FILE_RULES.get(written, written) if protects else written
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     """One more way to say yes to a question. The user types its word, or the first letter."""
 
     word: str
@@ -58,7 +57,7 @@ class Answer:
     accept: Callable[[], None]
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Gate:
     """What decides whether a call may run. All agents in a session pass through the same one."""
 

@@ -1,15 +1,13 @@
 """A line of input, and how much it may do. That depends on how it came, and not on its text."""
 
 import re
-from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 # "!ls", but not "!!! It is broken", "![a picture](a.png)" or "!= 0".
 _SHELL_LINE = re.compile(r"!(?![!=]|\[\S)")
 
 
-@dataclass(frozen=True)
-class Line:
+class Line(NamedTuple):
     """Text for the lead. While one is being expanded, it is in `lead.state[Line]`."""
 
     text: str = ""

@@ -45,7 +45,7 @@ def new_conversation_id() -> str:
     return secrets.token_hex(6)
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Session:
     """What the lead, its subagents and its teammates share. Two sessions share nothing."""
 
@@ -107,7 +107,7 @@ class Profile:
     kind: str = ""  # the name of a subagent's definition
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Turn:
     """What is counted from one prompt to its answer, and then forgotten."""
 
@@ -123,7 +123,7 @@ class Turn:
     state: Slots = field(default_factory=Slots)
 
 
-@dataclass
+@dataclass(eq=False, repr=False)
 class Context:
     """What an agent knows about its history, in order to keep that within the window."""
 
@@ -136,7 +136,7 @@ class Context:
     state: Slots = field(default_factory=Slots)  # gone at /clear, /resume and /rewind
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, repr=False)
 class Agent:
     """One conversation with the model, and the folder that it works in."""
 

@@ -31,7 +31,7 @@ _IGNORED = {
     "create_task": {"activeForm"},
     "web_fetch": {"prompt"},
 }
-_WILDCARD = re.compile(r"[*?\[\]]")  # as in the folder app/[id]
+_WILDCARD = r"[*?\[\]]"  # as in the folder app/[id]
 
 
 def calls_in(agent: Agent, entry: Json) -> list[Json]:
@@ -112,4 +112,4 @@ def _fold_folder(inputs: Json, workspace: Path) -> None:
             folder = folder.relative_to(workspace)
         if folder.parts:
             below = pattern if "/" in pattern else f"**/{pattern}"
-            inputs["pattern"] = os.path.join(_WILDCARD.sub(r"\\\g<0>", str(folder)), below)
+            inputs["pattern"] = os.path.join(re.sub(_WILDCARD, r"\\\g<0>", str(folder)), below)

@@ -42,7 +42,7 @@ _SELDOM_NEEDED = {
     "list_crons": "show schedules and the time",
     "cancel_cron": "cancel one",
 }
-_SENTENCE_END = re.compile(r"(?<=[.!?])\s|\n\s*\n")  # as in "Finds a page. Use it when"
+_SENTENCE_END = r"(?<=[.!?])\s|\n\s*\n"  # as in "Finds a page. Use it when"
 
 
 class Listed(dict[str, str]):
@@ -84,7 +84,7 @@ def _worth_listing(agent: Agent) -> Iterator[tuple[str, str]]:
     from_servers = [each for each in agent.tools if agent.session.tools[each["name"]].mcp_names]
     if estimate(from_servers) > MAX_DECLARED_MCP_TOKENS:
         for each in from_servers:
-            sentence = _SENTENCE_END.split(each["description"].strip())[0]
+            sentence = re.split(_SENTENCE_END, each["description"].strip())[0]
             yield each["name"], one_line(sentence, LISTED_CHARS)
 
 

@@ -14,7 +14,7 @@ from oneloop.agent.hooks.formats import HookFormat, Occasion, from_claude_inputs
 
 FIRST_SHELL_STATUS = 126  # from here on: not executable, not found, or killed by a signal
 # Python and Node exit 1 when they crash, or cannot find what they were to run.
-CRASHED = re.compile(r"Traceback \(most recent|No module named|Cannot find module|SyntaxError")
+CRASHED = r"Traceback \(most recent|No module named|Cannot find module|SyntaxError"
 DECISIONS = ("", "allow", "ask", "deny")
 
 
@@ -28,7 +28,7 @@ class Outcome(NamedTuple):
     @property
     def is_breakdown(self) -> bool:
         """Whether the hook never came to an answer of its own."""
-        crashed = self.status == 1 and bool(CRASHED.search(self.err))
+        crashed = self.status == 1 and bool(re.search(CRASHED, self.err))
         return crashed or not 0 <= self.status < FIRST_SHELL_STATUS
 
 

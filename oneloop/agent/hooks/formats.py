@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from oneloop.agent.base.messages import Json
 from oneloop.agent.base.text import clip
@@ -38,8 +39,7 @@ class Occasion:
         return self.call.notes if self.call else self.agent.state[HookNotes]
 
 
-@dataclass(frozen=True)
-class HookFormat:
+class HookFormat(NamedTuple):
     """How the hooks in one kind of file are spoken to, and what their answers mean."""
 
     event: Callable[[Occasion], Json]  # what they read on stdin

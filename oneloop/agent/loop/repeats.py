@@ -12,7 +12,7 @@ from oneloop.agent.core.tool import ToolCall
 TELL_AT_REPEATS = 5
 MAX_REPEATS = 10
 MAX_CYCLE_ROUNDS = 6  # the longest run of replies that is recognised when it comes again
-_SAVED_OUTPUT = re.compile(r"outputs/[0-9a-f]{10}\.txt")  # each long result gets a new name
+_SAVED_OUTPUT = r"outputs/[0-9a-f]{10}\.txt"  # each long result gets a new name
 REMINDER = (
     f"<reminder>You have made the same calls {TELL_AT_REPEATS} times in a row, with the same "
     "results. Try something else, or answer with what is in your way. If you are waiting for a "
@@ -38,7 +38,7 @@ def forget_repeats(agent: Agent) -> None:
 
 def note_outcome(agent: Agent, call: ToolCall, text: str) -> None:
     """Note what a call gave, before a hook adds words of its own that may differ each time."""
-    outcome = [call.name, call.block["input"], _SAVED_OUTPUT.sub("", text), call.images]
+    outcome = [call.name, call.block["input"], re.sub(_SAVED_OUTPUT, "", text), call.images]
     agent.turn.state[Repeats].current.add(hash(json.dumps(outcome, sort_keys=True)))
 
 

@@ -25,7 +25,7 @@ OVERFLOWS = (
     "exceeds the maximum number of tokens allowed",  # Gemini
 )
 # What stands just before the window's size, in those that give it.
-_WINDOW = re.compile(
+_WINDOW = (
     r"(?:tokens > |context size \(|context length is |tokens allowed \(?|max_model_len\D{1,20}"
     r"|context limit: \d+ \+ \d+ > )(\d+(?:,\d{3})*)"
 )
@@ -108,7 +108,7 @@ def error_in(body: Any) -> Json:
 
 def window_in(said: str) -> int:
     """The size of the window that an overflow names, or 0."""
-    found = _WINDOW.search(said)
+    found = re.search(_WINDOW, said)
     return int(found[1].replace(",", "")) if found else 0
 
 

@@ -30,12 +30,12 @@ GIT_READERS = {"status", "log", "diff", "show", "blame", "grep", "shortlog", "wh
 GIT_READERS |= {"reflog", "stash", "rev-list", "diff-tree", "diff-index", "diff-files"}
 
 _IN_PLACE = re.compile(r"-[a-zA-Z]*i|--i")  # sed -ni, perl -pi, sed --in-place
-_OUTPUT_OPTION = re.compile(r"-[a-zA-Z]*o|-O|--out[\w-]*")  # its value is the next word
+_OUTPUT_OPTION = r"-[a-zA-Z]*o|-O|--out[\w-]*"  # its value is the next word
 _OUTPUT_WORD = re.compile(r"(?:of=|--out[\w-]*=|-o)(.+)")
 _NO_TASK = re.compile(r"-.*|\d+|\w+=.*", re.DOTALL)  # as in `make -j 4 V=1`
 _GIT_OPTION_WITH_VALUE = {"-C", "-c", "--git-dir", "--work-tree", "--namespace"}
 _SED_ADDRESS = r"(?:\+?\d+|\$|/(?:[^/\\]|\\.)*/)"
-_SED_PRINTS = re.compile(rf"(?:(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)?[pq=](?:; *|$))+")  # 1,5p
+_SED_PRINTS = rf"(?:(?:{_SED_ADDRESS}(?:,{_SED_ADDRESS})?)?[pq=](?:; *|$))+"  # 1,5p
 # The options with which a program that reads would write, run something or follow links.
 _BEYOND_READING = {
     "sort": r"-\w*o|--(o|co|fi)",
@@ -93,7 +93,7 @@ def written_by(program: str, arguments: list[str], is_folder: Callable[[str], bo
         return names[1:]
     if program in NAMES_ONLY or program.endswith(("grep", "rg")):  # their -o is something else
         return []
-    found += [word for before, word in pairwise(arguments) if _OUTPUT_OPTION.fullmatch(before)]
+    found += [word for before, word in pairwise(arguments) if re.fullmatch(_OUTPUT_OPTION, before)]
     return found + [match[1] for match in map(_OUTPUT_WORD.fullmatch, arguments) if match]
 
 
@@ -119,7 +119,7 @@ def beyond_reading(program: str, arguments: list[str]) -> list[str]:
         scripts = operands(arguments)[:1]
         scripts += [word for before, word in pairwise(arguments) if before == "-e"]
         options = [word for word in arguments if re.match(r"-(?![nEre]$)", word)]
-        return options + [script for script in scripts if not _SED_PRINTS.fullmatch(script)]
+        return options + [script for script in scripts if not re.fullmatch(_SED_PRINTS, script)]
     if program == "uniq":
         return _files_of_uniq(arguments)[1:]
     if program == "xxd":

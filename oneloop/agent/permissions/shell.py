@@ -20,7 +20,7 @@ _HEREDOC = {"heredoc_redirect", "heredoc_start", "heredoc_body", "heredoc_end"}
 _IN_QUOTES = r"""'[^']*'|"(?:[^"$`\\]|\\.|\$(?=["\s/|)?\\]))*+\""""
 ATOM = rf"(?:[\w@%+=:,./*?~^#-]|\\[ -~]|\$\?|\{{[\w-]*\}}|{_IN_QUOTES})"
 # How models pass a commit message. The quotes around its marker keep the text inert.
-_MESSAGE = re.compile(r'"\$\(cat <<\s?\'(\w+)\'\n((?:(?!\s*\1).*\n)*+)\1\n *\)"')
+_MESSAGE = r'"\$\(cat <<\s?\'(\w+)\'\n((?:(?!\s*\1).*\n)*+)\1\n *\)"'
 
 
 @dataclass(eq=False)
@@ -131,14 +131,14 @@ def _is_plain(word: str) -> bool:
     """Whether we know what bash will make of a word. An old bash lets `.*` match `..`."""
     if re.match(r"#|(?:[^'\"]*/)?\.+[*?]", word):
         return False
-    return bool(re.fullmatch(f"{ATOM}++", word, re.DOTALL) or _MESSAGE.fullmatch(word))
+    return bool(re.fullmatch(f"{ATOM}++", word, re.DOTALL) or re.fullmatch(_MESSAGE, word))
 
 
 def unquoted(word: str) -> str:
     """A word as the program receives it, if it is plain. Otherwise, a guess."""
     if not re.search(r"""['"\\]""", word):
         return word
-    message = _MESSAGE.fullmatch(word)
+    message = re.fullmatch(_MESSAGE, word)
     if message:  # which can stand for a file's name or an option as well
         return message[2].rstrip("\n")
     with suppress(ValueError):
@@ -151,7 +151,7 @@ def is_computed(word: str) -> bool:
     active = re.sub(r"""\\.|'[^']*'|("(?:[^"\\]|\\.)*")""", r"\1", word.replace("$'", "$x'"))
     outside_quotes = re.sub(r'"[^"]*"', "", active)
     expands = re.search(r"\$[\w{(@*]|`", active) or re.search(r"\{.*(,|\.\.).*\}", outside_quotes)
-    return bool(expands) and not _MESSAGE.fullmatch(word)
+    return bool(expands) and not re.fullmatch(_MESSAGE, word)
 
 
 def is_glob(word: str) -> bool:

@@ -18,8 +18,8 @@ WRAPPER = re.compile(  # these run their arguments
     rf"|{SHELL.pattern}"
 )
 _RUNS_THE_REST = {"-exec", "-execdir", "-ok", "-okdir", "run", "exec", "foreach"}
-ROUGH_WORD = re.compile(r"""(?:'[^']*'|"[^"]*"|\S)+""")
-REDIRECTION = re.compile(r"\d?[<>]+&? *[\w./-]*")
+ROUGH_WORD = r"""(?:'[^']*'|"[^"]*"|\S)+"""
+REDIRECTION = r"\d?[<>]+&? *[\w./-]*"
 
 
 def suspects(command: str) -> Iterator[str]:
@@ -42,8 +42,8 @@ def scripts_in(command: str, depth: int = MAX_NESTED_SHELLS) -> tuple[Script, ..
     fed_to_a_shell = "<<" in command and any(WRAPPER.fullmatch(w) for w in chain(*script.commands))
     found = [script]
     if not script.understood or fed_to_a_shell:  # then cut it wherever a command could start
-        parts = re.split(r"[;&|\n(){}`]", REDIRECTION.sub("", command.replace("\\\n", "")))
-        found.append(Script([ROUGH_WORD.findall(part) for part in parts], guessed=True))
+        parts = re.split(r"[;&|\n(){}`]", re.sub(REDIRECTION, "", command.replace("\\\n", "")))
+        found.append(Script([re.findall(ROUGH_WORD, part) for part in parts], guessed=True))
     for text in map(unquoted, chain(*wrapped)):
         if depth and re.search(r"[\s;&|<>]", text):
             found += scripts_in(text, depth - 1)

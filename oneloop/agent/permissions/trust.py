@@ -6,8 +6,8 @@ A terminal, a headless run and `ship` differ only in whether there is somebody t
 import hashlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from oneloop.agent.base.env import config_folder
 from oneloop.agent.base.errors import AgentError
@@ -17,8 +17,7 @@ from oneloop.agent.base.text import one_line
 WITHOUT = "without its hooks, MCP servers, allow rules and schedules"
 
 
-@dataclass(frozen=True)
-class Power:
+class Power(NamedTuple):
     """One thing that a folder's files would do. An answer is stored under its folder and words."""
 
     folder: Path

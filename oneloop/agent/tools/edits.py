@@ -12,12 +12,12 @@ from oneloop.agent.base.secret_values import ANY_MASK
 
 NEAREST_MATCH_LINES = 20_000  # how far a failed edit's nearest match is sought
 BOM = "\ufeff"
-_NOT_UTF8 = re.compile("[\udc80-\udcff]")  # a byte that read_exact could not decode
+_NOT_UTF8 = "[\udc80-\udcff]"  # a byte that read_exact could not decode
 
 
 def rewritten(text: str, content: str) -> str:
     """The text that replaces all of another, with that one's line endings and BOM."""
-    if _NOT_UTF8.search(text):
+    if re.search(_NOT_UTF8, text):
         raise ToolError("The file is not UTF-8, so you cannot see all of it. Use edit_file.")
     if masked(text) != text:
         raise ToolError("The file holds a secret that is hidden from you. Use edit_file around it.")
@@ -42,7 +42,7 @@ def edited(text: str, old_text: str, new_text: str, replace_all: bool) -> str:
     if not old_text:
         raise ToolError("old_text is empty. To create or replace a file, use write_file.")
     _check_no_mask(old_text, new_text)
-    if not new_text.isascii() and _NOT_UTF8.search(text):
+    if not new_text.isascii() and re.search(_NOT_UTF8, text):
         raise ToolError("The file is not UTF-8, so new_text must be ASCII. Otherwise use bash.")
     pattern = r"(?:\r\n|(?<!\r)\n)".join(map(re.escape, re.split(r"\r?\n", old_text)))
     found = re.finditer(f"(?={pattern})", text)  # a look-ahead finds overlaps too

@@ -17,7 +17,7 @@ from oneloop.agent.base.patterns import MAX_BRACE_PATTERNS, expand_braces
 if TYPE_CHECKING:
     import pathspec
 
-_WILDCARD = re.compile(r"[*?\[]")
+_WILDCARD = r"[*?\[]"
 Ignores = list[tuple[Path, "pathspec.GitIgnoreSpec"]]
 
 
@@ -100,13 +100,13 @@ def names_for(top: Path, pattern: str, folder: str = ".") -> list[str]:
 def _named_by(top: Path, pattern: str, listed: list[str]) -> Iterator[str]:
     """The files in the ignored places that a pattern spells out, as `dist/*` and `**/dist/*` do."""
     parts = pattern.strip("/").split("/")
-    start = "/".join(takewhile(lambda part: not _WILDCARD.search(part), parts))
+    start = "/".join(takewhile(lambda part: not re.search(_WILDCARD, part), parts))
     if start and _is_real_folder(top / start):
         has_listed = any(name.startswith(f"{start}/") for name in listed)
         if not has_listed or _is_ignored(top / start):
             yield from (f"{start}/{name}" for name in names_in(top / start))
             return
-    words = {part for part in parts if not _WILDCARD.search(part)}
+    words = {part for part in parts if not re.search(_WILDCARD, part)}
     for name in ignored_names(top) if words else []:
         if Path(name).name in words:
             inside = _every_name(top / name) if _is_real_folder(top / name) else []

@@ -19,7 +19,7 @@ from oneloop.agent.core.tool import ToolCall
 from oneloop.agent.permissions.files_in_commands import moves_in, starts_anywhere
 
 # Such as `cd "my app" &&`, unless the rest uses $_, which our report would change.
-_OPENING_CD = re.compile(r"""(?s)cd (?:[\w./~@+-]|"[^"$`\\]*"|'[^']*')+ *&&(?!.*\$\{?_)""")
+_OPENING_CD = r"""(?s)cd (?:[\w./~@+-]|"[^"$`\\]*"|'[^']*')+ *&&(?!.*\$\{?_)"""
 _STARTS_IN = "Commands now start in"
 
 
@@ -38,7 +38,7 @@ class Trip:
         if not moves:
             return line
         report = rf'builtin printf "\0%s\0" "{self.mark}${{PWD-}}"'
-        opening = _OPENING_CD.match(line)
+        opening = re.match(_OPENING_CD, line)
         if opening and moves == 1:  # it reports at once, so even a command that is killed has moved
             self.added = f" {{ ((BASH_SUBSHELL)) || {report}; }} &&"
             return opening[0] + self.added + line[opening.end() :]

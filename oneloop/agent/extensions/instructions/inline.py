@@ -25,7 +25,7 @@ from oneloop.agent.permissions.rules import parse_rule, rule_list
 from oneloop.agent.tools.shell_folder import from_the_workspace
 from oneloop.agent.tools.skills import load_skill
 
-_PLAIN_WORDS = re.compile(r"[\w@%+=:,./ -]*")  # mean the same to a shell, in quotes or out of them
+_PLAIN_WORDS = r"[\w@%+=:,./ -]*"  # mean the same to a shell, in quotes or out of them
 
 
 @dataclass(eq=False, repr=False)
@@ -138,7 +138,7 @@ def _with_arguments(command: str, arguments: str) -> str:
 
     def value(mark: re.Match[str]) -> str:
         words = fill_in(mark[0], arguments).partition("\n\nARGUMENTS: ")[0]
-        if words != mark[0] and not _PLAIN_WORDS.fullmatch(words):
+        if words != mark[0] and not re.fullmatch(_PLAIN_WORDS, words):
             advice = "Use only letters, digits, spaces and @%+=:,./_-"
             raise PromptBlocked(f"Nothing was sent: {words!r} cannot go into `{command}`. {advice}")
         return words

@@ -20,7 +20,7 @@ from oneloop.agent.core.workspace import as_in_main_folder, in_project, place_of
 
 RULES = ".claude/rules"
 LEAST_SHARE = 0.1  # of the token limit, even if the system prompt has taken all the room
-_COMMA = re.compile(r",(?![^{]*\})")  # but not the one in {a,b}
+_COMMA = r",(?![^{]*\})"  # but not the one in {a,b}
 
 
 class _Rule(NamedTuple):
@@ -91,7 +91,7 @@ def _rule_files(session: Session) -> Iterator[_Rule]:
     for folder, its_starts in folders.items():
         may_leave = is_the_users(folder) or session.gate.trusted
         for path, fields, body in documents(session, markdown_under(session, folder, may_leave)):
-            entries = _COMMA.split(comma_separated(fields.get("paths")))
+            entries = re.split(_COMMA, comma_separated(fields.get("paths")))
             yield _Rule(path, [each.strip() for each in entries if each.strip()], body, its_starts)
 
 

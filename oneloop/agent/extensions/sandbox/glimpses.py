@@ -11,8 +11,8 @@ from oneloop.agent.base.secret_values import Secret, secrets_in_variable
 
 MAX_GLIMPSED_BYTES = 100_000  # of each file
 MAX_GLIMPSED_FILES = 100  # in each folder
-_SETTING = re.compile(r"""(\w+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+)""")  # TOKEN=x, or "token": "x"
-_RANDOM = re.compile(r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{12,}")  # 4f9a8b7c6d5e, but no word or URL
+_SETTING = r"""(\w+)["']?[ \t]*[=:][ \t]*["']?([^\s"']+)"""  # TOKEN=x, or "token": "x"
+_RANDOM = r"(?=.*\d)(?=.*[A-Za-z])[\w+/=-]{12,}"  # 4f9a8b7c6d5e, but no word or URL
 _KEY_LINE = re.compile(r"^[\w+/=-]{20,}(?=\r?$)", re.MULTILINE)  # as in a PEM file
 
 
@@ -39,9 +39,9 @@ def _secrets_in(file: Path) -> Iterator[Secret]:
     if file.is_file():  # and not a socket or a pipe
         with suppress(OSError), file.open(encoding="utf-8-sig", errors="replace") as opened:
             text = opened.read(MAX_GLIMPSED_BYTES)
-    for name, value in _SETTING.findall(text):
+    for name, value in re.findall(_SETTING, text):
         yield from secrets_in_variable(name, value)
-        if _RANDOM.fullmatch(value):
+        if re.fullmatch(_RANDOM, value):
             yield Secret(value, f"[hidden: ${name}]")
     for line in _KEY_LINE.findall(text):
         if "=" not in line.rstrip("="):

@@ -12,14 +12,14 @@ from oneloop.agent.core.tool import ToolCall
 from oneloop.agent.extensions.sandbox.deciding import serves_plan_mode
 from oneloop.agent.extensions.sandbox.state import Sandbox, Walls
 
-_REFUSALS = re.compile(
+_REFUSALS = (
     r"(?i)read-only file system|permission denied|operation not permitted|resource busy|bwrap:"
     r"|network is unreachable|connection refused|name resolution|not resolve|(n't|not|to) connect"
     r"|unsupported file type|can only add regular files|EAI_AGAIN|ECONNREFUSED|EROFS|EBUSY"
     r"|failed to sign|ENOENT.*mkdir"  # which is Node's word for a folder that it cannot make
 )
-_A_HIDDEN_FILE = re.compile(r"unsupported file type|can only add regular files")
-_GITS_CONFIG = re.compile(r"could not write config file \S*\.git/\S*config")
+_A_HIDDEN_FILE = r"unsupported file type|can only add regular files"
+_GITS_CONFIG = r"could not write config file \S*\.git/\S*config"
 _INTRODUCTION = (
     "Commands run in a sandbox. They see the project, the system and its toolchains, but no "
     "secrets and few variables. Writes last only in the project, ~/.cache and a /tmp that file "
@@ -110,14 +110,14 @@ def explain(agent: Agent, call: ToolCall, text: str, failed: bool) -> str:
     is_about_a_host = box.network.has_refused
     notes = [*walls.notes, *box.network.take_news()]
     walls.notes.clear()
-    if _A_HIDDEN_FILE.search(text):
+    if re.search(_A_HIDDEN_FILE, text):
         notes.append("Git met a file that the sandbox hides. Stage the others by name, without -a.")
-    elif _GITS_CONFIG.search(text):
+    elif re.search(_GITS_CONFIG, text):
         notes.append(
             "The sandbox may have blocked this, as git's config is read-only. Any branch was still "
             f"made, renamed or deleted. {_advice(box, walls)}"
         )
-    elif _REFUSALS.search(text) and not is_about_a_host:  # the user's no is not to be got around
+    elif re.search(_REFUSALS, text) and not is_about_a_host:  # the user's no to a host must stand
         notes.append(f"The sandbox may have blocked this. {_advice(box, walls)}")
     return "".join(f"[{note}]\n" for note in notes) + text
 

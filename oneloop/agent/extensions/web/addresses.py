@@ -19,7 +19,7 @@ from oneloop.agent.permissions.modes import mode_of
 from oneloop.agent.permissions.rules import rules_for
 
 Address = IPv4Address | IPv6Address
-_ANY_HOST = re.compile(r"(?i)(domain:)?[\s*.]*(:.*)?")  # `*`, `domain:*` or `domain:*:8080`
+_ANY_HOST = r"(?i)(domain:)?[\s*.]*(:.*)?"  # `*`, `domain:*` or `domain:*:8080`
 _NAT64 = ip_network("64:ff9b::/96")  # the last 32 bits are the IPv4 address that is reached
 
 
@@ -97,7 +97,7 @@ def _is_plainly_local(url: str) -> bool:
 def _is_named(agent: Agent, tool: str, url: str) -> bool:
     """Whether an allow rule spells out this local host, or the mode asks about nothing."""
     rules = rules_for(agent, "allow", tool)
-    naming = [rule for rule in rules if not _ANY_HOST.fullmatch(rule.pattern)]
+    naming = [rule for rule in rules if not re.fullmatch(_ANY_HOST, rule.pattern)]
     is_named = any(rule_covers(agent, rule, {"url": url}) for rule in naming)
     return is_named or mode_of(agent) == "bypassPermissions"
 

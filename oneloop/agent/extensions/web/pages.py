@@ -14,7 +14,7 @@ if TYPE_CHECKING:  # it is slow to import
 MAX_BYTES = 5_000_000
 HTML_TYPES = ("text/html", "application/xhtml+xml")
 # A server that does not know a file's type gives none, or octet-stream. The content then decides.
-MAY_BE_TEXT = re.compile(r"|text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript|sh|octet-stream)")
+MAY_BE_TEXT = r"|text/.*|.*[/+-](json|ndjson|xml|yaml|toml|javascript|sh|octet-stream)"
 
 
 def text_of(response: httpx2.Response, url: str) -> str:
@@ -22,7 +22,7 @@ def text_of(response: httpx2.Response, url: str) -> str:
     from w3lib.encoding import html_to_unicode
 
     kind = response.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if not MAY_BE_TEXT.fullmatch(kind):
+    if not re.fullmatch(MAY_BE_TEXT, kind):
         raise ToolError(f"This is {kind}, and web_fetch reads only text.")
     body = bytearray()
     for chunk in response.iter_bytes():  # already unpacked, so a small gzip cannot fill memory

@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # it is slow to import, so the functions that need it do that
     import httpx2
 
 PORTS = {"http": 80, "https": 443}
-DOMAIN_RULE = re.compile(r"domain:\s*(?P<host>[^\s/:@?#\[\]]+|\[[\da-f:.]+\])(:(?P<port>\d+|\*))?")
+DOMAIN_RULE = r"domain:\s*(?P<host>[^\s/:@?#\[\]]+|\[[\da-f:.]+\])(:(?P<port>\d+|\*))?"
 
 
 def plain_url(text: str) -> str:
@@ -57,7 +57,7 @@ def rule_covers(agent: Agent, rule: Rule, inputs: Json) -> bool:
     import httpx2
 
     url = httpx2.URL(inputs["url"])
-    parts = DOMAIN_RULE.fullmatch(rule.pattern.lower())
+    parts = re.fullmatch(DOMAIN_RULE, rule.pattern.lower())
     with suppress(httpx2.InvalidURL, UnicodeError):
         if parts:
             right_port = parts["port"] in (None, "*") or int(parts["port"]) == port_of(url)
