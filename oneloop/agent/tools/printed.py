@@ -1,6 +1,7 @@
 """Counting a file as read when a command has printed all of it."""
 
 from contextlib import suppress
+from io import StringIO
 from pathlib import Path
 
 from oneloop.agent.base.files import fingerprint
@@ -11,13 +12,14 @@ from oneloop.agent.permissions.shell import read_command
 from oneloop.agent.tools.seen import Page, note_read
 from oneloop.agent.tools.shell_folder import Trip
 
+_PRINTERS = (["cat"], ["head"], ["tail"], ["sed"], ["nl"])  # as in `sed -n 1,200p short.py`
+
 
 def note_printed_files(agent: Agent, call: ToolCall, text: str, failed: bool) -> str:
-    """A file that `cat` has shown whole counts as read. Or replacing it would cost two rounds."""
-    command = call.inputs["command"] if agent.session.tools[call.name].shell else ""
-    if "cat " in command and not call.job_id:
-        script = read_command(command)
-        names = [word for words in script.commands if words[:1] == ["cat"] for word in words[1:]]
+    """A file that was shown whole counts as read. Or replacing it would cost two rounds."""
+    if agent.session.tools[call.name].shell and not call.job_id:
+        script = read_command(call.inputs["command"])
+        names = [word for words in script.commands if words[:1] in _PRINTERS for word in words[1:]]
         for name in names:
             for path in possible_paths(agent, script, name, call.state[Trip].start):
                 with suppress(OSError, ValueError):
@@ -30,5 +32,12 @@ def _note_if_whole(agent: Agent, path: Path, output: str) -> None:
     if path.is_file() and path.stat().st_size <= len(output.encode()):
         before = fingerprint(path)
         text = path.read_bytes().decode()
-        if text.strip() and f"\n{text}" in f"\n{output}":
-            note_read(agent, path, before, Page(text))
+        for shown in (text, _numbered(text)):
+            if text.strip() and f"\n{shown}" in f"\n{output}":
+                note_read(agent, path, before, Page(shown))
+
+
+def _numbered(text: str) -> str:
+    """A text as `cat -n` and `nl -ba` print it."""
+    lines = StringIO(text, newline="\n")
+    return "".join(f"{number:6}\t{line}" for number, line in enumerate(lines, 1))

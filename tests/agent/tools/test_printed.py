@@ -1,5 +1,6 @@
 """What a command prints counts as read if it is a whole file."""
 
+import pytest
 from gate import bash, write
 
 
@@ -10,6 +11,14 @@ def test_a_file_that_cat_showed_whole_can_be_replaced_in_the_next_reply(agent):
     writes = [write(f"{name}.txt") for name in "abcd"]
     run = agent.run(shown, *writes, bash("cat e.txt") + write("e.txt"))
     assert run.errors == [False, False, False, True, True, False, True]
+
+
+@pytest.mark.parametrize("printer", ["head -3", "tail -n 3", "sed -n 1,3p", "cat -n", "nl -ba"])
+def test_so_can_one_that_another_program_showed_whole(agent, printer):
+    agent.write("short.txt", "one\r\n\r\nthree\r\n")
+    agent.write("long.txt", "a\nb\nc\nd\n")
+    shown = bash(f"{printer} short.txt; {printer} long.txt | head -3")
+    assert agent.run(shown, write("short.txt"), write("long.txt")).errors == [False, False, True]
 
 
 def test_a_change_after_the_cat_is_not_lost(agent):
