@@ -12,7 +12,7 @@ from harness import PATIENCE
 
 from oneloop.agent import AgentError
 from oneloop.agent.core.tool import imagined_call
-from oneloop.agent.extensions.rewind import recorder, saving, slash_rewind
+from oneloop.agent.extensions.rewind import prompts, recorder, saving, slash_diff, slash_rewind
 from oneloop.agent.extensions.rewind.background import UNWANTED
 from oneloop.agent.extensions.rewind.log import read_log
 from oneloop.agent.extensions.rewind.prompts import before_prompt
@@ -155,6 +155,18 @@ def test_giving_it_up_leaves_a_running_commands_changes_ours(agent, copying):
                 raise KeyboardInterrupt
         changes = read_log(lead.session.state[recorder.Recorder].file(".log")).changes
     assert [change.author for change in changes] == ["us"] * 3
+
+
+def test_an_interrupt_during_the_head_start_does_not_cost_the_look(agent, monkeypatch):
+    monkeypatch.setattr(prompts, "HEAD_START_SECONDS", PATIENCE)
+    with agent.lead() as lead:
+        with lead.turn.cleanup:
+            before_prompt(lead, "One.")
+        agent.write("a", "the user's, from before the second prompt")
+        with pytest.raises(KeyboardInterrupt), lead.turn.cleanup:
+            before_prompt(lead, "Two.")
+            raise KeyboardInterrupt
+        assert slash_diff(lead, "2") == "No file has changed."
 
 
 def test_a_store_that_cannot_be_read_warns_once_the_answer_is_whole(agent, monkeypatch, capsys):

@@ -5,6 +5,7 @@ No call that could change a file starts before it is done, and no turn ends whil
 
 import threading
 from collections.abc import Iterator
+from concurrent import futures
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from contextvars import Context
@@ -24,7 +25,8 @@ from oneloop.agent.extensions.rewind.timeline import (
     save_timeline,
 )
 
-HEAD_START_SECONDS = 0.1  # for the request, as Python runs one thread at a time
+# The checkpoint waits this long, unless it is needed. Or its thread would slow the request's.
+HEAD_START_SECONDS = 0.1
 
 
 def before_prompt(agent: Agent, prompt: str) -> None:
@@ -40,7 +42,7 @@ def _completing(lead: Agent, point: Checkpoint) -> Iterator[None]:
     """Complete a checkpoint during a turn. An interrupt cuts the copying of files short."""
     recorder = lead.session.state[Recorder]
     unwanted = threading.Event()
-    recorder.is_needed.clear()
+    recorder.may_begin.clear()
     work = lead.session.workers.submit(Context().run, _complete, recorder, point, unwanted)
     recorder.checkpointing = work
     try:
@@ -51,14 +53,19 @@ def _completing(lead: Agent, point: Checkpoint) -> Iterator[None]:
         recorder.wait_for_checkpoint(lead)
         raise
     finally:
-        unwanted.set()
+        with signals_held():
+            if not recorder.may_begin.is_set():  # it gets back the time that it gave up
+                recorder.may_begin.set()
+                futures.wait([work], HEAD_START_SECONDS)
+            unwanted.set()
         recorder.wait_for_checkpoint()
 
 
 def _complete(recorder: Recorder, point: Checkpoint, unwanted: threading.Event) -> None:
     """Log what has happened to the files so far, and store the checkpoint."""
     UNWANTED.set(unwanted)
-    recorder.is_needed.wait(HEAD_START_SECONDS)
+    recorder.may_begin.wait(HEAD_START_SECONDS)
+    recorder.may_begin.set()
     with suppress(CancelledError), recorder.forgiving(), recorder.locked():
         recorder.catch_up()
     # The prompt is in the history, so it can be rewound even if that failed or was interrupted.

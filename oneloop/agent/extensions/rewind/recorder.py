@@ -46,7 +46,7 @@ class Recorder:
         self.built: set[str] = set()  # what we hold no copy of, but our own commands wrote
         self.is_behind = False  # whether the latest look has failed
         self.checkpointing: futures.Future[None] | None = None  # for the latest prompt
-        self.is_needed = threading.Event()  # somebody is waiting for that
+        self.may_begin = threading.Event()  # the checkpoint is needed, or has waited enough
         self.warnings: deque[str] = deque()  # of that work, until somebody waits for it
 
     def file(self, suffix: str) -> Path:
@@ -76,7 +76,7 @@ class Recorder:
     def wait_for_checkpoint(self, agent: Agent | None = None) -> None:
         """Whatever may change a file calls this first, or /rewind would not go back past it."""
         while self.checkpointing and not self.checkpointing.done():
-            self.is_needed.set()
+            self.may_begin.set()
             if agent:
                 check_interrupt(agent)
             futures.wait([self.checkpointing], POLL_SECONDS)
