@@ -64,9 +64,9 @@ soak: .venv/installed
 	$(BIN)/python -m benchmarks.soak $(if $(SEED),--seed "$(SEED)") $(if $(filter 1,$(WRITE)),--write)
 
 generated: .venv/installed
+	$(BIN)/python -m oneloop.tool_schemas
 	$(BIN)/python -m oneloop.site.limits
 	$(BIN)/python -m oneloop.site.picture
-	$(BIN)/python -m oneloop.tool_schemas
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -1,4 +1,4 @@
-"""The lock that every launch and every command takes. For the others we load filelock."""
+"""The lock for transcripts and rewind. The rest use filelock, which would slow the launch."""
 
 import fcntl
 import os

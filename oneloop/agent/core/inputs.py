@@ -17,7 +17,7 @@ from pydantic.json_schema import GenerateJsonSchema
 from oneloop.agent.base.messages import Json
 
 SCHEMAS_FILE = Path(__file__).with_name("schemas.json")
-_STORED: dict[str, Json] = json.loads(SCHEMAS_FILE.read_bytes())  # by signature
+_STORED: dict[str, Json] = json.loads(SCHEMAS_FILE.read_bytes())  # by Inputs.key
 
 
 class Inputs:
@@ -27,7 +27,8 @@ class Inputs:
         self._name = handler.__name__
         self._parameters = parameters
         self.names = [each.name for each in parameters]
-        self.signature = f"{handler.__module__}.{self._name}({', '.join(self.names)})"
+        # Types and defaults are not in it. A test notices if those have changed.
+        self.key = f"{handler.__module__}.{self._name}({', '.join(self.names)})"
 
     def validate(self, given: Json) -> Json:
         """An input with its defaults filled in, or a ValidationError."""
@@ -35,7 +36,7 @@ class Inputs:
 
     def schema(self) -> Json:
         """What the model is told."""
-        return _STORED.get(self.signature) or self.make_schema()
+        return _STORED.get(self.key) or self.make_schema()
 
     def make_schema(self) -> Json:
         return self._model.model_json_schema(schema_generator=_WithoutTitles)

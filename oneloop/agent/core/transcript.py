@@ -79,7 +79,7 @@ class Transcript:
         except OSError as error:
             if error.errno != errno.ENOSYS:
                 raise
-            from filelock import FileLock  # which has a way on a disk that has no locks
+            from filelock import FileLock  # on a disk with no locks, it uses a marker file
 
             marker = FileLock(self.path.with_suffix(".held"), timeout=0, thread_local=False)
             self._held.enter_context(marker)

@@ -23,7 +23,7 @@ def test_each_tool_of_a_session_has_its_schema_stored(agent):
         assert {"bash", "list_tasks", "todo_write", "web_fetch"} <= tools.keys()
         for each in tools.values():
             assert json.dumps(each.schema) == json.dumps(each.inputs.make_schema())
-            assert each.inputs.signature in stored
+            assert each.inputs.key in stored
 
 
 def test_no_class_is_made_for_our_tool_until_a_call_is_checked(monkeypatch):
