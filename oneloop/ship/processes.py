@@ -13,25 +13,27 @@ from contextlib import contextmanager, suppress
 from subprocess import DEVNULL, PIPE
 from typing import IO, Any
 
+from oneloop.agent.base.groups import groups_of, kill_groups, signal_groups
+from oneloop.agent.base.watchdog import WATCHDOG_SCRIPT
 from oneloop.ship.logs import MAX_OUTPUT_BYTES, POLL_SECONDS, log_size
 
 Process = subprocess.Popen[bytes]
 TIMEOUT_SECONDS = 3600  # for one run of the agent or the check, unless --timeout is given
 GRACE_SECONDS = 5
-# No clean-up runs after kill -9, but our pipes do close. That wakes this, and it ends the group.
-WATCHDOG = "read id || exit; read _; kill -TERM -- -$id && sleep 1 && kill -KILL -- -$id"
 
 
 @contextmanager
 def process_group(command: str, **options: Any) -> Iterator[Process]:
     """Run a shell command of which nothing outlives this block, however the block ends."""
     streams: dict[str, Any] = {"stdin": PIPE, "stdout": DEVNULL, "stderr": DEVNULL}
-    watchdog = subprocess.Popen(["bash", "-c", WATCHDOG], start_new_session=True, **streams)
+    watchdog = subprocess.Popen(
+        ["/bin/sh", "-c", WATCHDOG_SCRIPT], start_new_session=True, **streams
+    )
 
     def enlist() -> None:
         """Runs in the child before the command does, so it is never at work unwatched."""
         assert watchdog.stdin
-        os.write(watchdog.stdin.fileno(), b"%d\n" % os.getpid())
+        os.write(watchdog.stdin.fileno(), b"-%d\n" % os.getpid())
 
     try:
         shell = ["bash", "-c", command]
@@ -46,18 +48,16 @@ def process_group(command: str, **options: Any) -> Iterator[Process]:
 
 
 def end_group(process: Process) -> None:
-    """End a command's process group: SIGTERM, and SIGKILL if that is not enough.
+    """End a command's process groups: SIGTERM, and SIGKILL if that is not enough.
 
-    Ask first, because an agent's commands have groups of their own, which only it can end.
+    Ask first, because an agent's commands have sessions of their own, which only it can end.
     """
     deadline = time.monotonic() + GRACE_SECONDS
-    with suppress(ProcessLookupError, PermissionError):  # either means that nobody is left
-        os.killpg(process.pid, signal.SIGTERM)
-        while time.monotonic() < deadline:
-            process.poll()  # or the shell would stay in the group, as a zombie
-            os.killpg(process.pid, 0)
-            time.sleep(0.02)
-        os.killpg(process.pid, signal.SIGKILL)
+    signal_groups(groups_of(process.pid), signal.SIGTERM)
+    while groups_of(process.pid) and time.monotonic() < deadline:
+        time.sleep(0.02)
+        process.poll()  # or the shell would stay in its group, as a zombie
+    kill_groups(process.pid)
     process.wait()
 
 

@@ -15,6 +15,7 @@ from typing import IO
 
 from oneloop.agent.base.env import Variables, child_environment
 from oneloop.agent.base.errors import ToolError
+from oneloop.agent.base.groups import kill_groups
 from oneloop.agent.base.masking import masked
 from oneloop.agent.base.pipes import Pipes
 from oneloop.agent.base.watchdog import WATCHDOG
@@ -135,8 +136,7 @@ def read_output(output: bytearray) -> str:
 
 def end_group(process: subprocess.Popen[bytes]) -> None:
     """Kill a shell, and everything that it has started."""
-    with suppress(ProcessLookupError, PermissionError):
-        os.killpg(process.pid, signal.SIGKILL)
+    kill_groups(process.pid)
     process.wait()
 
 

@@ -1,7 +1,7 @@
-"""Starting each command's shell ahead of time. Bash takes longer to start than to run many a line.
+"""Starting each command's shell ahead of time, as that takes bash longer than most short commands.
 
-Every command still has a new shell to itself. It only gets its line from a pipe, and so no
-`pkill -f` finds its own pattern among that shell's arguments.
+Every command still has a new shell to itself, which waits for its line on a pipe. Unlike
+`bash -c LINE`, it stays the parent of the line's last program, and reports a signal that ends it.
 """
 
 import os
@@ -12,15 +12,30 @@ from pathlib import Path
 from subprocess import PIPE
 from typing import NamedTuple
 
-from oneloop.agent.base.env import child_environment
+from oneloop.agent.base.env import Variables, child_environment
 from oneloop.agent.base.process import Process, signals_held, start_process
 
-# A NUL ends the line. If we die before sending that, the shell exits and runs none of it.
-# In other locales than C, `read` can garble a byte that is no character.
-_AWAIT_LINE = (
-    "LC_ALL=C IFS= read -rd '' BASH_EXECUTION_STRING || exit; "
-    'exec </dev/null; SECONDS=0; eval -- "$BASH_EXECUTION_STRING"'
-)
+_STEPS = [
+    "unset ONELOOP_DO ONELOOP_STEPS",
+    # A NUL ends the line. If we die before sending that, the shell exits and runs none of it.
+    # The variable is where `bash -c` has its line. In other locales, `read` can garble a byte.
+    "LC_ALL=C IFS= read -rd '' BASH_EXECUTION_STRING || exit",
+    "exec </dev/null",  # the pipe is not the command's input
+    "SECONDS=0",  # the wait is not the command's time
+    "[[ $PWD -ef . ]] || cd -P .",  # the folder may have had another name as the shell started
+    'eval -- "$BASH_EXECUTION_STRING"',
+]
+# The steps come in variables. Among the shell's arguments, `pkill -f dev` would find them.
+_START = '$ONELOOP_DO "$ONELOOP_STEPS"'
+_VARIABLES = {"ONELOOP_DO": "eval", "ONELOOP_STEPS": "; ".join(_STEPS)}
+
+
+class _Origin(NamedTuple):
+    """What a shell gets from us as it starts."""
+
+    folder: Path
+    inode: tuple[int, int]  # with its device: a folder that was made again has another
+    variables: Variables
 
 
 class _Waiting(NamedTuple):
@@ -28,7 +43,7 @@ class _Waiting(NamedTuple):
 
     process: Process
     cleanup: ExitStack  # ends it
-    origin: object  # what it was started with
+    origin: _Origin
 
 
 class Shells:
@@ -41,7 +56,7 @@ class Shells:
 
     @contextmanager
     def keeping_a_spare(self) -> Iterator[None]:
-        """Within this block, each command starts the next one's shell. None waits beyond it."""
+        """Within this block, each command starts the next one's shell. The last ends with it."""
         self._wants_a_spare = True
         try:
             yield
@@ -61,7 +76,7 @@ class Shells:
         with shell.cleanup:
             shell.process.pipes.redirect(out)
             shell.process.pipes.send(os.fsencode(line) + b"\0")
-            with suppress(OSError):  # the next command will meet it again, and say so
+            with suppress(OSError):  # as with too many processes: let the next command report it
                 self._start_the_next(folder)
             yield shell.process
 
@@ -77,7 +92,7 @@ class Shells:
         return spare
 
     def _start_the_next(self, folder: Path) -> None:
-        """Start the next shell, unless it would read a file that this command may yet change."""
+        """Start the next shell, unless it would read BASH_ENV before this command edits it."""
         with self._lock:
             if self._wants_a_spare and not self._spare and "BASH_ENV" not in os.environ:
                 self._spare = _new_shell(folder)
@@ -87,11 +102,11 @@ def _new_shell(folder: Path) -> _Waiting:
     """Start a shell that waits for its line."""
     origin = _origin(folder)
     cleanup = ExitStack()
-    process = cleanup.enter_context(start_process(_AWAIT_LINE, folder, bytearray(), stdin=PIPE))
-    return _Waiting(process, cleanup, origin)
+    starting = start_process(_START, folder, bytearray(), stdin=PIPE, env=_VARIABLES)
+    return _Waiting(cleanup.enter_context(starting), cleanup, origin)
 
 
-def _origin(folder: Path) -> object:
-    """What a new shell would get from us. A folder that was made again has a new inode."""
+def _origin(folder: Path) -> _Origin:
+    """What a new shell would get from us now."""
     found = folder.stat()
-    return folder, found.st_dev, found.st_ino, child_environment()
+    return _Origin(folder, (found.st_dev, found.st_ino), child_environment())

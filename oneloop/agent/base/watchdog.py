@@ -8,10 +8,24 @@ from subprocess import DEVNULL, PIPE
 
 # Each line lists the process groups that are running. Our pipes close however we die, and that
 # ends the loop. It asks first, so that a program such as git can remove its lock files.
-_SCRIPT = """
+# On Linux it also finds a program that has left its shell's group, as `timeout` does: the fourth
+# field after the name in `stat` is the session, which has that group's id.
+WATCHDOG_SCRIPT = """
+send() {
+    signal=$1
+    kill -s $signal -- $groups
+    for folder in /proc/[0-9]*; do
+        read -r stat <$folder/stat || continue
+        set -- ${stat##*) }
+        case " $groups " in
+            *" -$3 "*) ;;
+            *" -$4 "*) kill -s $signal ${folder#/proc/} ;;
+        esac
+    done
+}
 while read line; do groups=$line; done
 test -n "$groups" || exit
-kill -s TERM -- $groups; sleep 1; kill -s KILL -- $groups
+send TERM; sleep 1; send KILL
 """
 
 
@@ -32,7 +46,7 @@ class Watchdog:
         with self._lock:
             if not self._shell or self._shell.poll() is not None:
                 self._shell = subprocess.Popen(
-                    ["/bin/sh", "-c", _SCRIPT],
+                    ["/bin/sh", "-c", WATCHDOG_SCRIPT],
                     bufsize=0,
                     stdin=PIPE,
                     stdout=DEVNULL,

@@ -1,7 +1,9 @@
 """All that a command prints is kept, and no signal leaves a process behind."""
 
+import shlex
 import signal
 import subprocess
+import sys
 import tempfile
 import threading
 
@@ -27,8 +29,32 @@ def test_a_signal_leaves_no_process_behind(agent, workspace, signum, status):
 
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_just_as_a_command_starts_ends_it_too(agent, signum):
-    run = agent.start(bash("sleep 999"), env=agent.signal_at_start("BASH_EXECUTION_STRING", signum))
+    run = agent.start(bash("sleep 999"), env=agent.signal_at_start("ONELOOP_STEPS", signum))
     assert run.finish().status == 128 + signum
+    wait_until(lambda: not agent.processes())
+
+
+# Each runs its program in a process group of its own. The second does what `timeout` does.
+_IN_A_NEW_GROUP = "import os, sys; os.setpgid(0, 0); os.system(sys.argv[1])"
+LEAVERS = [
+    "set -m; sh -c 'touch begun; sleep 999' & wait",
+    shlex.join([sys.executable, "-c", _IN_A_NEW_GROUP, "trap '' TERM; touch begun; sleep 999"]),
+]
+
+
+@pytest.mark.parametrize("command", LEAVERS, ids=["job", "setpgid"])
+@pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGKILL], ids=["int", "kill"])
+def test_nor_one_that_has_left_its_shells_group(agent, workspace, command, signum):
+    if signum == signal.SIGKILL and sys.platform != "linux":
+        pytest.skip("the watchdog needs /proc to find it")
+    run = agent.start(bash(command))
+    wait_until((workspace / "begun").exists)
+    run.finish(signum)
+    wait_until(lambda: not agent.processes())
+
+
+def test_a_process_that_has_left_the_group_ends_with_its_command(agent):
+    agent.run(bash("set -m; sleep 999 & echo begun"))
     wait_until(lambda: not agent.processes())
 
 

@@ -94,8 +94,11 @@ def test_no_part_of_a_line_with_a_nul_runs(run, tmp_path):
 
 
 def test_no_part_of_a_line_runs_if_we_die_while_sending_it(tmp_path):
-    subprocess.run(["bash", "-c", module._AWAIT_LINE], cwd=tmp_path, input=b"touch ran\necho")
-    assert not (tmp_path / "ran").exists()
+    for ending in (b"", b"\0"):
+        sent = b"touch ran\necho" + ending
+        env = os.environ | module._VARIABLES
+        subprocess.run(["bash", "-c", module._START], cwd=tmp_path, env=env, input=sent)
+        assert (tmp_path / "ran").exists() == bool(ending)
 
 
 def test_a_shell_that_does_not_read_its_long_line_is_timed_out(shells, run):
@@ -132,6 +135,20 @@ def test_a_command_runs_in_the_folder_that_has_the_name_now(run, tmp_path):
     assert os.listdir(folder) == ["made"] and not os.listdir(tmp_path / "old")
 
 
+def test_pwd_is_right_though_the_folder_had_another_name_as_the_shell_started(tmp_path):
+    (tmp_path / "away").mkdir()
+    out = bytearray()
+    shell = module._new_shell(tmp_path / "away")
+    with shell.cleanup:
+        waiting = psutil.Process(shell.process.pid)
+        wait_until(lambda: waiting.status() == psutil.STATUS_SLEEPING)
+        (tmp_path / "away").rename(tmp_path / "back")
+        shell.process.pipes.redirect(out)
+        shell.process.pipes.send(b"echo ${PWD##*/}\0")
+        shell.process.wait()
+    assert out == b"back\n"
+
+
 def test_bash_env_is_read_once_for_each_command_and_just_before_it(
     shells, run, tmp_path, monkeypatch
 ):
@@ -156,6 +173,7 @@ def test_pkill_would_not_find_its_pattern_in_its_own_shell(run):
     look = "import psutil; print(psutil.Process().parent().cmdline())"
     text = run(f"{shlex.join([sys.executable, '-c', look])}; : PATTERN")
     assert "bash" in text and "PATTERN" not in text
+    assert not any(map(str.islower, text.replace("bash", "").replace("-c", "")))
 
 
 def test_a_line_that_starts_with_a_dash_is_no_option(run):
