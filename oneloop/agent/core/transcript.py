@@ -73,7 +73,7 @@ class Transcript:
 
     def lock(self) -> None:
         """Keep other processes out for as long as ours lives, or raise TimeoutError."""
-        self.unlock()  # a lock whose file was deleted keeps nobody out
+        self.unlock()  # we may hold it from before the transcript was deleted
         try:
             self._held.enter_context(locked(self.path.with_suffix(".lock")))
         except OSError as error:

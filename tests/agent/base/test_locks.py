@@ -2,7 +2,6 @@
 
 import errno
 import fcntl
-import shutil
 import warnings
 
 import pytest
@@ -22,10 +21,12 @@ def test_each_kind_of_lock_keeps_the_other_out_until_it_is_let_go(tmp_path):
         pass
 
 
-def test_a_transcript_whose_folder_was_deleted_is_locked_again(agent):
+@pytest.mark.parametrize("pattern", ["*.jsonl", "*"])
+def test_a_transcript_that_was_deleted_is_locked_again(agent, pattern):
     with agent.lead() as lead:
         lead.add("user", "One.")
-        shutil.rmtree(agent.workspace / ".agent")
+        for path in list(lead.transcript.path.parent.glob(pattern)):
+            path.unlink()
         lead.add("user", "Two.")
         with pytest.raises(TimeoutError):
             Transcript(lead.session).lock()

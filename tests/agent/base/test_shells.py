@@ -149,6 +149,11 @@ def test_pwd_is_right_though_the_folder_had_another_name_as_the_shell_started(tm
     assert out == b"back\n"
 
 
+def test_the_wait_for_a_line_is_not_among_its_seconds(run, monkeypatch):
+    monkeypatch.setenv("SECONDS", "5000")  # as if it had waited that long
+    assert int(run("echo $SECONDS")) < 5000
+
+
 def test_bash_env_is_read_once_for_each_command_and_just_before_it(
     shells, run, tmp_path, monkeypatch
 ):
