@@ -15,7 +15,7 @@ from typing import IO
 
 from oneloop.agent.base.env import Variables, child_environment
 from oneloop.agent.base.errors import ToolError
-from oneloop.agent.base.groups import kill_groups
+from oneloop.agent.base.groups import all_ids, kill_groups, newer_ids
 from oneloop.agent.base.masking import masked
 from oneloop.agent.base.pipes import Pipes
 from oneloop.agent.base.watchdog import WATCHDOG
@@ -136,7 +136,8 @@ def read_output(output: bytearray) -> str:
 
 def end_group(process: subprocess.Popen[bytes]) -> None:
     """Kill a shell, and everything that it has started."""
-    kill_groups(process.pid)
+    is_running = process.returncode is None  # so it is being stopped, which is worth a full search
+    kill_groups(process.pid, all_ids if is_running else newer_ids)
     process.wait()
 
 

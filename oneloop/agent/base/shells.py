@@ -16,13 +16,14 @@ from oneloop.agent.base.env import Variables, child_environment
 from oneloop.agent.base.process import Process, signals_held, start_process
 
 _STEPS = [
-    "unset ONELOOP_DO ONELOOP_STEPS",
     # A NUL ends the line. If we die before sending that, the shell exits and runs none of it.
     # The variable is where `bash -c` has its line. In other locales, `read` can garble a byte.
     "LC_ALL=C IFS= read -rd '' BASH_EXECUTION_STRING || exit",
     "exec </dev/null",  # the pipe is not the command's input
     "SECONDS=0",  # the wait is not the command's time
-    "[[ $PWD -ef . ]] || cd -P .",  # the folder may have had another name as the shell started
+    # As this shell started, the command before it may have had the folder under another name.
+    '[[ . -ef $ONELOOP_FOLDER && . -ef $PWD ]] || cd -P -- "$ONELOOP_FOLDER" || exit',
+    "unset ONELOOP_DO ONELOOP_STEPS ONELOOP_FOLDER",
     'eval -- "$BASH_EXECUTION_STRING"',
 ]
 # The steps come in variables. Among the shell's arguments, `pkill -f dev` would find them.
@@ -72,17 +73,17 @@ class Shells:
         """Do what start_process does, with the spare if that is as good as a new shell."""
         if "\0" in line:
             raise ValueError("a command cannot hold a NUL character")
-        shell = self._take(folder) or _new_shell(folder)
+        origin = _origin(folder)
+        shell = self._take(origin) or _new_shell(origin)
         with shell.cleanup:
             shell.process.pipes.redirect(out)
             shell.process.pipes.send(os.fsencode(line) + b"\0")
             with suppress(OSError):  # as with too many processes: let the next command report it
-                self._start_the_next(folder)
+                self._start_the_next(origin)
             yield shell.process
 
-    def _take(self, folder: Path) -> _Waiting | None:
+    def _take(self, origin: _Origin) -> _Waiting | None:
         """The spare, unless it was killed or is out of date."""
-        origin = _origin(folder)
         with self._lock:
             spare = self._spare
             self._spare = None
@@ -91,18 +92,18 @@ class Shells:
             return None
         return spare
 
-    def _start_the_next(self, folder: Path) -> None:
+    def _start_the_next(self, origin: _Origin) -> None:
         """Start the next shell, unless it would read BASH_ENV before this command edits it."""
         with self._lock:
-            if self._wants_a_spare and not self._spare and "BASH_ENV" not in os.environ:
-                self._spare = _new_shell(folder)
+            if self._wants_a_spare and not self._spare and "BASH_ENV" not in origin.variables:
+                self._spare = _new_shell(origin)
 
 
-def _new_shell(folder: Path) -> _Waiting:
+def _new_shell(origin: _Origin) -> _Waiting:
     """Start a shell that waits for its line."""
-    origin = _origin(folder)
+    variables = _VARIABLES | {"ONELOOP_FOLDER": os.path.abspath(origin.folder)}
+    starting = start_process(_START, origin.folder, bytearray(), stdin=PIPE, env=variables)
     cleanup = ExitStack()
-    starting = start_process(_START, folder, bytearray(), stdin=PIPE, env=_VARIABLES)
     return _Waiting(cleanup.enter_context(starting), cleanup, origin)
 
 

@@ -10,6 +10,7 @@ import threading
 import pytest
 from harness import PATIENCE, wait_until
 
+from oneloop.agent.base.groups import FEW_IDS
 from oneloop.agent.base.process import end_group, run_bash
 from oneloop.agent.base.watchdog import WATCHDOG
 from oneloop.api import call
@@ -53,8 +54,9 @@ def test_nor_one_that_has_left_its_shells_group(agent, workspace, command, signu
     wait_until(lambda: not agent.processes())
 
 
-def test_a_process_that_has_left_the_group_ends_with_its_command(agent):
-    agent.run(bash("set -m; sleep 999 & echo begun"))
+@pytest.mark.parametrize("others", [1, 2 * FEW_IDS])
+def test_a_process_that_has_left_the_group_ends_with_its_command(agent, others):
+    agent.run(bash(f"for _ in {{1..{others}}}; do (:); done; set -m; sleep 999 & echo begun"))
     wait_until(lambda: not agent.processes())
 
 

@@ -6,6 +6,7 @@ import shlex
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import psutil
 import pytest
@@ -96,7 +97,7 @@ def test_no_part_of_a_line_with_a_nul_runs(run, tmp_path):
 def test_no_part_of_a_line_runs_if_we_die_while_sending_it(tmp_path):
     for ending in (b"", b"\0"):
         sent = b"touch ran\necho" + ending
-        env = os.environ | module._VARIABLES
+        env = os.environ | module._VARIABLES | {"ONELOOP_FOLDER": str(tmp_path)}
         subprocess.run(["bash", "-c", module._START], cwd=tmp_path, env=env, input=sent)
         assert (tmp_path / "ran").exists() == bool(ending)
 
@@ -135,18 +136,27 @@ def test_a_command_runs_in_the_folder_that_has_the_name_now(run, tmp_path):
     assert os.listdir(folder) == ["made"] and not os.listdir(tmp_path / "old")
 
 
-def test_pwd_is_right_though_the_folder_had_another_name_as_the_shell_started(tmp_path):
-    (tmp_path / "away").mkdir()
-    out = bytearray()
-    shell = module._new_shell(tmp_path / "away")
-    with shell.cleanup:
-        waiting = psutil.Process(shell.process.pid)
-        wait_until(lambda: waiting.status() == psutil.STATUS_SLEEPING)
-        (tmp_path / "away").rename(tmp_path / "back")
-        shell.process.pipes.redirect(out)
-        shell.process.pipes.send(b"echo ${PWD##*/}\0")
-        shell.process.wait()
-    assert out == b"back\n"
+@pytest.mark.parametrize("is_a_stand_in", [True, False])
+def test_a_shell_that_started_while_its_folder_was_away_finds_it(
+    shells, run, tmp_path, monkeypatch, is_a_stand_in
+):
+    folder, away = tmp_path / "app", tmp_path / "away"
+    folder.mkdir()
+    (folder / "ours").touch()
+    start_process = module.start_process
+
+    @contextmanager
+    def start_meanwhile(command, _, *more, **options):
+        folder.rename(away)
+        folder.mkdir()
+        with start_process(command, folder if is_a_stand_in else away, *more, **options) as shell:
+            wait_until(lambda: psutil.Process(shell.pid).status() == psutil.STATUS_SLEEPING)
+            away.replace(folder)
+            yield shell
+
+    monkeypatch.setattr(module, "start_process", start_meanwhile)
+    shells._wants_a_spare = False
+    assert run("ls; echo ${PWD##*/}", folder) == "ours\napp\n"
 
 
 def test_the_wait_for_a_line_is_not_among_its_seconds(run, monkeypatch):
