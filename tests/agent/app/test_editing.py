@@ -3,6 +3,8 @@
 import os
 import pty
 import select
+import shlex
+import sys
 from types import SimpleNamespace
 
 import pytest
@@ -196,7 +198,9 @@ def test_a_question_rings_at_once_but_waits_for_the_editor(agent):
 
 @pytest.mark.slow
 def test_ctrl_c_in_the_editor_keeps_the_draft(agent):
-    run = agent.terminal(task=None, env={"EDITOR": "echo Waiting; sleep 60; true"})
+    # One program prints and waits, as a shell can miss a signal while it starts the next.
+    waiting = [sys.executable, "-c", "import time; print('Waiting'); time.sleep(60)"]
+    run = agent.terminal(task=None, env={"EDITOR": shlex.join(waiting)})
     run.screen.expect(IDLE_PROMPT)
     run.screen.send(f"draft{CTRL_G}")
     run.screen.expect_exact("Waiting")
