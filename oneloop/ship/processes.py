@@ -1,7 +1,7 @@
 """Run a shell command so that nothing of it outlives its time, or the runner.
 
-Unlike the agent's own commands, these are asked to end before they are killed, and are ended even
-if the runner gets `kill -9`.
+Unlike the agent's own commands, these are always asked to end before they are killed. After a
+`kill -9` of the runner, a watchdog ends them.
 """
 
 import os
@@ -14,7 +14,7 @@ from subprocess import DEVNULL, PIPE
 from typing import IO, Any
 
 from oneloop.agent.base.groups import groups_of, kill_groups, signal_groups
-from oneloop.agent.base.watchdog import WATCHDOG_SCRIPT
+from oneloop.agent.base.watchdog import WATCHDOG_COMMAND
 from oneloop.ship.logs import MAX_OUTPUT_BYTES, POLL_SECONDS, log_size
 
 Process = subprocess.Popen[bytes]
@@ -26,9 +26,7 @@ GRACE_SECONDS = 5
 def process_group(command: str, **options: Any) -> Iterator[Process]:
     """Run a shell command of which nothing outlives this block, however the block ends."""
     streams: dict[str, Any] = {"stdin": PIPE, "stdout": DEVNULL, "stderr": DEVNULL}
-    watchdog = subprocess.Popen(
-        ["/bin/sh", "-c", WATCHDOG_SCRIPT], start_new_session=True, **streams
-    )
+    watchdog = subprocess.Popen(WATCHDOG_COMMAND, start_new_session=True, **streams)
 
     def enlist() -> None:
         """Runs in the child before the command does, so it is never at work unwatched."""

@@ -20,7 +20,7 @@ NOT_LIMITS = {
     "VERSION",
     "POLL_SECONDS",
     "LOOK_SECONDS",
-    "FEW_IDS",
+    "YOUNG_SECONDS",
     "CANNOT_JUDGE",
     "CHUNK_BYTES",
     "CHARS_PER_TOKEN",

@@ -439,7 +439,6 @@ def test_a_signal_just_as_the_agent_starts_ends_it_too(project, signum, status):
     wait_until(lambda: not project.processes(), "the agent to end")
 
 
-@pytest.mark.skipif(sys.platform != "linux", reason="the watchdog needs /proc to find it")
 @pytest.mark.parametrize("signum", [signal.SIGTERM, signal.SIGKILL], ids=["term", "kill"])
 def test_a_program_that_leaves_its_group_as_timeout_does_is_ended_too(project, signum):
     runner = project.hang("--agent", f"set -m; ({HANG}) & wait")

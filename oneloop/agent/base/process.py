@@ -1,5 +1,6 @@
 """Running a shell command so that nothing of it is left, however it ends."""
 
+import math
 import os
 import shutil
 import signal
@@ -15,7 +16,7 @@ from typing import IO
 
 from oneloop.agent.base.env import Variables, child_environment
 from oneloop.agent.base.errors import ToolError
-from oneloop.agent.base.groups import all_ids, kill_groups, newer_ids
+from oneloop.agent.base.groups import kill_groups
 from oneloop.agent.base.masking import masked
 from oneloop.agent.base.pipes import Pipes
 from oneloop.agent.base.watchdog import WATCHDOG
@@ -45,8 +46,9 @@ def run_bash(
 ) -> str:
     """Run a command to its end, and return all that it printed, with its status if it failed."""
     out = bytearray()
+    start = start or start_process
     try:
-        with (start or start_process)(command, folder, out) as shell:
+        with start(command, folder, out) as shell:
             limit = wait_for(shell, timeout, out, follow=follow, closing=closing)
     except (KeyboardInterrupt, SystemExit) as stop:
         stop.add_note(read_output(out))  # for run_calls to pass on
@@ -78,6 +80,7 @@ def start_process(
         with signals_held(), ExitStack() as ours:  # our copies of the shell's ends
             pipes = cleanup.enter_context(Pipes(MAX_OUTPUT_BYTES))
             WATCHDOG.start()
+            started = time.monotonic()
             shell = Process(
                 ["bash", "-c", command],
                 executable=bash if os.path.exists(bash) else None,
@@ -90,7 +93,7 @@ def start_process(
             )
             shell.pipes = pipes
             cleanup.callback(WATCHDOG.forget, shell.pid)
-            cleanup.callback(end_group, shell)
+            cleanup.callback(end_group, shell, started)
             WATCHDOG.watch(shell.pid)
         yield shell
 
@@ -134,10 +137,9 @@ def read_output(output: bytearray) -> str:
     return masked(output[:MAX_OUTPUT_BYTES].decode(errors="replace"))
 
 
-def end_group(process: subprocess.Popen[bytes]) -> None:
+def end_group(process: subprocess.Popen[bytes], started: float = -math.inf) -> None:
     """Kill a shell, and everything that it has started."""
-    is_running = process.returncode is None  # so it is being stopped, which is worth a full search
-    kill_groups(process.pid, all_ids if is_running else newer_ids)
+    kill_groups(process.pid, age_seconds=time.monotonic() - started)
     process.wait()
 
 

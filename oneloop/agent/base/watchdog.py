@@ -2,31 +2,25 @@
 
 import os
 import subprocess
+import sys
 import threading
 from contextlib import suppress
 from subprocess import DEVNULL, PIPE
 
+from oneloop.agent.base import groups
+
 # Each line lists the process groups that are running. Our pipes close however we die, and that
 # ends the loop. It asks first, so that a program such as git can remove its lock files.
-# On Linux it also finds a program that has left its shell's group, as `timeout` does: the fourth
-# field after the name in `stat` is the session, which has that group's id.
-WATCHDOG_SCRIPT = """
-send() {
-    signal=$1
-    kill -s $signal -- $groups
-    for folder in /proc/[0-9]*; do
-        read -r stat <$folder/stat || continue
-        set -- ${stat##*) }
-        case " $groups " in
-            *" -$3 "*) ;;
-            *" -$4 "*) kill -s $signal ${folder#/proc/} ;;
-        esac
-    done
-}
+# "$@" runs groups.py, which also finds programs that have left those groups. Should Python be gone
+# by then, the groups themselves are still killed.
+_SCRIPT = """
 while read line; do groups=$line; done
 test -n "$groups" || exit
-send TERM; sleep 1; send KILL
+kill -s TERM -- $groups
+"$@" $groups || { sleep 1; kill -s KILL -- $groups; }
 """
+_PYTHON = [sys.executable, "-E", "-P"]  # so that no variable or folder can bring it other modules
+WATCHDOG_COMMAND = ["/bin/sh", "-c", _SCRIPT, "sh", *_PYTHON, groups.__file__]
 
 
 class Watchdog:
@@ -46,7 +40,7 @@ class Watchdog:
         with self._lock:
             if not self._shell or self._shell.poll() is not None:
                 self._shell = subprocess.Popen(
-                    ["/bin/sh", "-c", WATCHDOG_SCRIPT],
+                    WATCHDOG_COMMAND,
                     bufsize=0,
                     stdin=PIPE,
                     stdout=DEVNULL,

@@ -12,14 +12,15 @@ from oneloop.agent.permissions.shell import read_command
 from oneloop.agent.tools.seen import Page, note_read
 from oneloop.agent.tools.shell_folder import Trip
 
-_PRINTERS = (["cat"], ["head"], ["tail"], ["sed"], ["nl"])  # as in `sed -n 1,200p short.py`
+_PRINTERS = {"cat", "head", "tail", "sed", "nl"}  # as in `sed -n 1,200p short.py`
 
 
 def note_printed_files(agent: Agent, call: ToolCall, text: str, failed: bool) -> str:
     """A file that was shown whole counts as read. Or replacing it would cost two rounds."""
     if agent.session.tools[call.name].shell and not call.job_id:
         script = read_command(call.inputs["command"])
-        names = [word for words in script.commands if words[:1] in _PRINTERS for word in words[1:]]
+        printing = [words for words in script.commands if words and words[0] in _PRINTERS]
+        names = [word for words in printing for word in words[1:]]
         for name in names:
             for path in possible_paths(agent, script, name, call.state[Trip].start):
                 with suppress(OSError, ValueError):

@@ -10,9 +10,9 @@ import threading
 import pytest
 from harness import PATIENCE, wait_until
 
-from oneloop.agent.base.groups import FEW_IDS
+from oneloop.agent.base import groups
 from oneloop.agent.base.process import end_group, run_bash
-from oneloop.agent.base.watchdog import WATCHDOG
+from oneloop.agent.base.watchdog import WATCHDOG, WATCHDOG_COMMAND
 from oneloop.api import call
 
 
@@ -46,18 +46,43 @@ LEAVERS = [
 @pytest.mark.parametrize("command", LEAVERS, ids=["job", "setpgid"])
 @pytest.mark.parametrize("signum", [signal.SIGINT, signal.SIGKILL], ids=["int", "kill"])
 def test_nor_one_that_has_left_its_shells_group(agent, workspace, command, signum):
-    if signum == signal.SIGKILL and sys.platform != "linux":
-        pytest.skip("the watchdog needs /proc to find it")
     run = agent.start(bash(command))
     wait_until((workspace / "begun").exists)
     run.finish(signum)
     wait_until(lambda: not agent.processes())
 
 
-@pytest.mark.parametrize("others", [1, 2 * FEW_IDS])
-def test_a_process_that_has_left_the_group_ends_with_its_command(agent, others):
-    agent.run(bash(f"for _ in {{1..{others}}}; do (:); done; set -m; sleep 999 & echo begun"))
+def test_a_process_that_has_left_the_group_ends_with_its_command(agent):
+    agent.run(bash("set -m; sleep 999 & echo begun"))
     wait_until(lambda: not agent.processes())
+
+
+@pytest.mark.parametrize("ids", ["in order", "wrapped", "a whole lap on", "not told"])
+def test_it_is_found_however_the_ids_have_gone(tmp_path, monkeypatch, ids):
+    line = ["bash", "-c", "set -m; sleep 999 & echo $!; wait"]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, start_new_session=True) as shell:
+        stray = int(shell.stdout.readline())
+        last = {"in order": stray, "wrapped": 1, "a whole lap on": shell.pid}
+        if ids in last:
+            (tmp_path / "last").write_text(str(last[ids]))
+        monkeypatch.setattr(groups, "LAST_ID_FILE", tmp_path / "last")
+        try:
+            age = 60 if ids == "a whole lap on" else 0
+            assert groups.groups_of(shell.pid, age) == {shell.pid, stray}
+        finally:
+            end_group(shell)
+
+
+def test_the_watchdog_still_kills_a_group_if_python_is_gone():
+    line = ["sh", "-c", "trap '' TERM; echo begun; sleep 999"]
+    without_python = [word if word != sys.executable else "/gone" for word in WATCHDOG_COMMAND]
+    with subprocess.Popen(line, stdout=subprocess.PIPE, start_new_session=True) as shell:
+        shell.stdout.readline()
+        subprocess.run(without_python, input=b"-%d\n" % shell.pid, stderr=subprocess.DEVNULL)
+        try:
+            assert shell.wait(PATIENCE) == -signal.SIGKILL
+        finally:
+            end_group(shell)
 
 
 def test_a_hangup_leaves_no_process_behind(agent, workspace):

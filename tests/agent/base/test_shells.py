@@ -159,6 +159,16 @@ def test_a_shell_that_started_while_its_folder_was_away_finds_it(
     assert run("ls; echo ${PWD##*/}", folder) == "ours\napp\n"
 
 
+@pytest.mark.parametrize(
+    "name", ["ANTHROPIC_API_KEY", "anthropic_auth_token", "ANTHROPIC_CUSTOM_HEADERS"]
+)
+def test_a_waiting_shell_holds_no_secret_of_ours(shells, run, monkeypatch, name):
+    monkeypatch.setenv(name, "a-dummy-secret")
+    run("true")
+    variables = wait_until(spare_of(shells).environ)
+    assert "PATH" in variables and name not in variables
+
+
 def test_the_wait_for_a_line_is_not_among_its_seconds(run, monkeypatch):
     monkeypatch.setenv("SECONDS", "5000")  # as if it had waited that long
     assert int(run("echo $SECONDS")) < 5000

@@ -21,6 +21,16 @@ def test_so_can_one_that_another_program_showed_whole(agent, printer):
     assert agent.run(shown, write("short.txt"), write("long.txt")).errors == [False, False, True]
 
 
+@pytest.mark.parametrize(
+    "command",
+    ["sed s/two/2/ a.txt", "cat -n a.txt | sed 2d", "head -c 12 a.txt", "tail a.txt >/dev/null"],
+)
+def test_a_file_that_was_shown_changed_or_in_part_is_not_replaced(agent, command):
+    path = agent.write("a.txt", "one\ntwo\nthree\n")
+    assert agent.run(bash(command), write("a.txt")).errors == [False, True]
+    assert path.read_text() == "one\ntwo\nthree\n"
+
+
 def test_a_change_after_the_cat_is_not_lost(agent):
     path = agent.write("a.txt", "one\ntwo\n")
 
